@@ -1,0 +1,25 @@
+package wire
+
+// A reducer refuses a batch past any of these limits. Every string must also
+// be valid UTF-8, and names, tag keys and set members must not be empty.
+const (
+	MaxBodyBytes    = 16 << 20 // a request's body, as sent
+	MaxDecodedBytes = 64 << 20 // the body after gzip or zstd is undone
+
+	MaxIDBytes       = 256      // a batch's id
+	MaxNameBytes     = 256      // a metric's name, or a tag's key
+	MaxTagValueBytes = 4 << 10  // a tag's value
+	MaxTags          = 64       // tags of one point, with those it takes from the batch
+	MaxTagBytes      = 64 << 10 // the keys and values of those tags together
+	MaxBuckets       = 2048     // buckets of one histogram
+
+	// The string table and the batch's tags let a few bytes stand for many, so
+	// these two bound the work that one body can ask for.
+
+	MaxEntries       = 8 << 20 // points, tags, buckets, members and distinct strings in a batch, together
+	MaxExpandedBytes = 1 << 30 // the names and tags of all points, written out in full
+)
+
+// MaxEventBytes bounds an encoded event, so that it fits Kafka's default limit
+// on a record.
+const MaxEventBytes = 900 << 10
