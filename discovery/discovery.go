@@ -1,0 +1,43 @@
+// Package discovery finds HiCam's reducers through ZooKeeper and picks the home of a batch.
+//
+// A reducer calls [Register], and whoever sends to reducers calls [Watch] and [Home]. All talk with
+// ZooKeeper happens in the background: no call but Close waits for the network, and a [Watcher]
+// keeps its last list while ZooKeeper is away. Every method is safe for concurrent use.
+//
+// A reducer is the ephemeral node /hicam/reducers/<id>, below the chroot if there is one. The node
+// holds Curator's service-discovery JSON, so a Java program finds reducers as the service "reducers"
+// under the base path "/hicam".
+package discovery
+
+import (
+	"log/slog"
+	"time"
+)
+
+// Reducer is one member of a cluster.
+type Reducer struct {
+	// ID outlives restarts and changes of address. It is 1 to 128 ASCII letters, digits and "-_.:".
+	ID string `json:"id"`
+	// Address is the host:port that others dial.
+	Address string `json:"address"`
+}
+
+// Options tunes the connection to ZooKeeper. The zero value is ready to use.
+type Options struct {
+	// Logger is told when ZooKeeper goes and returns, and of nodes that are ignored. Nil is silent.
+	Logger *slog.Logger
+	// SessionTimeout is how long a killed reducer stays listed: 10 s by default, and at least 1 s.
+	// ZooKeeper may narrow it, by default to between 4 and 40 s.
+	SessionTimeout time.Duration
+}
+
+func (o Options) withDefaults() Options {
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	if o.SessionTimeout <= 0 {
+		o.SessionTimeout = 10 * time.Second
+	}
+	o.SessionTimeout = max(o.SessionTimeout, time.Second)
+	return o
+}

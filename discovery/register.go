@@ -1,0 +1,122 @@
+package discovery
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+)
+
+// Registration keeps a reducer listed in ZooKeeper.
+type Registration struct {
+	keeper keeper
+	path   string
+	data   []byte
+	owner  atomic.Pointer[session] // the session that holds the node, if ours does
+}
+
+// Register lists self at zookeeper, "host:port,host:port[/chroot]", and lists it again after an
+// expired session, an outage or a loss of ZooKeeper's data. It returns at once, and fails only if an
+// argument is malformed.
+//
+// A node with the same id is replaced, as it is normally left from before a restart. If two live
+// processes share an id, the one displaced logs an error and waits for the other to go.
+func Register(zookeeper string, self Reducer, opts Options) (*Registration, error) {
+	e, err := parseEnsemble(zookeeper)
+	if err != nil {
+		return nil, err
+	}
+	data, err := encodeNode(self, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	r := &Registration{path: e.dir + "/" + self.ID, data: data}
+	r.keeper = keeper{ensemble: e, Options: opts.withDefaults(), begin: func(s *session) func() error {
+		return (&claim{Registration: r, session: s}).reconcile
+	}}
+	r.keeper.start()
+	return r, nil
+}
+
+// Registered reports whether ZooKeeper is in reach and lists this process.
+func (r *Registration) Registered() bool {
+	s := r.owner.Load()
+	return s != nil && s.live()
+}
+
+// Close removes the node, and returns within about a second. If ZooKeeper is away, the node goes
+// when its session times out. Close may be called more than once.
+func (r *Registration) Close() {
+	r.keeper.stop()
+	r.owner.Store(nil)
+}
+
+// claim is one session's hold on the node.
+type claim struct {
+	*Registration
+	session *session
+	watch   watch
+	held    bool // the node has been this session's, so any other owner came later and is alive
+}
+
+var openACL = zk.WorldACL(zk.PermAll)
+
+func (c *claim) reconcile() error {
+	exists, stat, err := c.look()
+	if err != nil {
+		return fmt.Errorf("read %s: %w", c.path, err)
+	}
+	if exists && stat.EphemeralOwner == c.session.SessionID() {
+		c.held = true
+		if c.owner.Swap(c.session) != c.session {
+			c.keeper.Logger.Info("registered in ZooKeeper", "node", c.path)
+		}
+		return nil
+	}
+	c.owner.Store(nil)
+	switch {
+	case !exists:
+		err = c.create(c.path, c.data, zk.FlagEphemeral)
+	case c.held:
+		c.keeper.Logger.Error("another process has registered this reducer's id; was its data directory copied?", "node", c.path)
+	default:
+		// One transaction, so that no watcher sees the reducer leave.
+		_, err = c.session.Multi(
+			&zk.DeleteRequest{Path: c.path, Version: stat.Version},
+			&zk.CreateRequest{Path: c.path, Data: c.data, Acl: openACL, Flags: zk.FlagEphemeral})
+	}
+	if err != nil {
+		return fmt.Errorf("create %s: %w", c.path, err)
+	}
+	return nil // a write fires the watch, and the next round checks the owner
+}
+
+// look reads the node's state and leaves one watch on it.
+func (c *claim) look() (bool, *zk.Stat, error) {
+	if !c.watch.spent() {
+		return c.session.Exists(c.path)
+	}
+	exists, stat, events, err := c.session.ExistsW(c.path)
+	if err == nil {
+		c.watch = c.session.follow(events)
+	}
+	return exists, stat, err
+}
+
+// create makes only the parents that are missing, so it needs no rights above the chroot.
+func (c *claim) create(node string, data []byte, flags int32) error {
+	_, err := c.session.Create(node, data, flags, openACL)
+	if errors.Is(err, zk.ErrNoNode) {
+		if err := c.create(path.Dir(node), nil, zk.FlagPersistent); err != nil {
+			return err
+		}
+		_, err = c.session.Create(node, data, flags, openACL)
+	}
+	if errors.Is(err, zk.ErrNodeExists) {
+		return nil
+	}
+	return err
+}
