@@ -1,0 +1,113 @@
+// Package mark keeps a few positions in a file that is updated in place, so
+// that progress can be recorded on a full disk.
+//
+// The file holds two copies, at offsets 0 and 4096, which are written and synced
+// one after the other. A crash can tear only one; and once Set has returned,
+// damage to one cannot bring back an older value. A copy is, little-endian:
+//
+//	"HMRK" | version u32 | count u32 | positions i64... | CRC-32 (IEEE) of these
+package mark
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"slices"
+
+	"github.com/hicam/hicam/internal/vfs"
+)
+
+const (
+	magic      = "HMRK"
+	version    = 1
+	headerSize = 12
+	secondCopy = 4096
+)
+
+// Mark is an open file of positions. It is not safe for concurrent use.
+type Mark struct {
+	file vfs.File
+	err  error
+}
+
+// Open returns the positions in the named file, which it creates with initial
+// if it does not exist.
+func Open(fsys vfs.FS, name string, initial ...int64) (*Mark, []int64, error) {
+	data, err := vfs.ReadFile(fsys, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		one := encode(initial)
+		data = slices.Concat(one, make([]byte, secondCopy-len(one)), one)
+		err = vfs.WriteFile(fsys, name, data)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	// The first copy is written first, so it is never the older.
+	positions, err := decode(data, len(initial))
+	if err != nil {
+		if positions, _ = decode(data[min(secondCopy, len(data)):], len(initial)); positions == nil {
+			return nil, nil, fmt.Errorf("%s %w", name, err)
+		}
+	}
+	f, err := fsys.Open(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	// What was read may be in one copy only, or only in the page cache. The copy
+	// that was not used is mended first, so that a crash still leaves a good one.
+	m, order := &Mark{file: f}, []int64{0, secondCopy}
+	if one := encode(positions); slices.Equal(one, data[:len(one)]) {
+		slices.Reverse(order)
+	}
+	if m.err = f.Sync(); m.write(positions, order...) != nil {
+		return nil, nil, errors.Join(m.err, f.Close())
+	}
+	return m, positions, nil
+}
+
+// Set durably replaces the positions. After a failure the file holds either the
+// old or the new ones, and every later Set fails too.
+func (m *Mark) Set(positions ...int64) error { return m.write(positions, 0, secondCopy) }
+
+func (m *Mark) write(positions []int64, offsets ...int64) error {
+	one := encode(positions)
+	for _, at := range offsets {
+		if m.err == nil {
+			_, m.err = m.file.WriteAt(one, at)
+		}
+		if m.err == nil {
+			m.err = m.file.Sync()
+		}
+	}
+	return m.err
+}
+
+// Close releases the file.
+func (m *Mark) Close() error { return m.file.Close() }
+
+func encode(positions []int64) []byte {
+	data := binary.LittleEndian.AppendUint32([]byte(magic), version)
+	data = binary.LittleEndian.AppendUint32(data, uint32(len(positions)))
+	for _, p := range positions {
+		data = binary.LittleEndian.AppendUint64(data, uint64(p))
+	}
+	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+}
+
+func decode(data []byte, count int) ([]int64, error) {
+	if len(data) >= headerSize+8*count {
+		if v := binary.LittleEndian.Uint32(data[4:]); string(data[:4]) == magic && v != version {
+			return nil, fmt.Errorf("has format version %d, and this release reads version %d", v, version)
+		}
+		positions := make([]int64, count)
+		for i := range positions {
+			positions[i] = int64(binary.LittleEndian.Uint64(data[headerSize+8*i:]))
+		}
+		if one := encode(positions); slices.Equal(one, data[:min(len(one), len(data))]) {
+			return positions, nil
+		}
+	}
+	return nil, errors.New("is damaged: neither of its two copies passes its checksum")
+}
