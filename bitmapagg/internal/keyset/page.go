@@ -1,0 +1,101 @@
+package keyset
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/hicam/hicam/bitmapagg/internal/block"
+)
+
+// A page holds the keys of one range.
+type page[K block.Key] struct {
+	pending []K // in any order, with repeats, and perhaps in blocks already
+	blocks  []block.Block[K]
+	count   int  // of keys in blocks
+	listed  bool // in tree.dirty
+}
+
+func (p *page[K]) pendingLimit() int {
+	return min(max(p.count/pendingShare, minPending), maxPending)
+}
+
+// find returns the index of the last block that starts at or before k, or else 0.
+func (p *page[K]) find(k K) int {
+	return max(0, sort.Search(len(p.blocks), func(i int) bool {
+		b := &p.blocks[i]
+		return b.Head > k[0] || b.Head == k[0] && block.Less(k, b.First())
+	})-1)
+}
+
+// absorb merges the pending keys into the blocks that they belong in, and returns the
+// number of new keys and the growth of the blocks' bodies.
+func (p *page[K]) absorb() (added, grown int) {
+	w := getWorkspace[K]()
+	defer w.release()
+	w.sort(p.pending)
+	keys := slices.Compact(p.pending)
+	p.pending = nil
+
+	for len(keys) > 0 {
+		// Neighbours that all change are recoded as one stretch, which refills them.
+		start := p.find(keys[0])
+		end, changed := start, false
+		w.merged, w.blocks = w.merged[:0], w.blocks[:0]
+		for more := true; more; {
+			n := len(keys)
+			more = false
+			if end+1 < len(p.blocks) {
+				next := p.blocks[end+1].First()
+				n = block.Search(keys, next)
+				// Keys just before a block of their own container must not stay apart.
+				more = n > 0 && block.SameContainer(keys[n-1], next) ||
+					n < len(keys) && (end+2 == len(p.blocks) || block.Less(keys[n], p.blocks[end+2].First()))
+			}
+			w.decoded = w.decoded[:0]
+			if end < len(p.blocks) {
+				w.decoded = p.blocks[end].Decode(w.decoded)
+				end++
+			}
+			had := len(w.merged) + len(w.decoded)
+			w.merged = appendUnion(w.merged, w.decoded, keys[:n])
+			keys = keys[n:]
+			added += len(w.merged) - had
+			if changed = changed || len(w.merged) > had; !changed {
+				break // repeats cost no encoding
+			}
+			w.encode(more)
+		}
+		if changed {
+			grown += bodyBytes(w.blocks) - bodyBytes(p.blocks[start:end])
+			p.blocks = slices.Replace(p.blocks, start, end, w.blocks...)
+			clear(w.blocks)
+		}
+	}
+	p.count += added
+	return added, grown
+}
+
+func bodyBytes[K block.Key](blocks []block.Block[K]) (size int) {
+	for _, b := range blocks {
+		size += cap(b.Body)
+	}
+	return size
+}
+
+// appendUnion appends the union of two strictly ascending sequences.
+func appendUnion[K block.Key](dst, many, few []K) []K {
+	n := len(dst)
+	dst = slices.Grow(dst, len(many)+len(few))[:n+len(many)+len(few)]
+	i := 0
+	for _, k := range few {
+		for ; i < len(many) && block.Less(many[i], k); i++ {
+			dst[n] = many[i]
+			n++
+		}
+		if i == len(many) || many[i] != k {
+			dst[n] = k
+			n++
+		}
+	}
+	return dst[:n+copy(dst[n:], many[i:])]
+}

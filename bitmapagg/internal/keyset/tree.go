@@ -1,0 +1,150 @@
+package keyset
+
+import (
+	"math/bits"
+	"slices"
+	"unsafe"
+
+	"github.com/hicam/hicam/bitmapagg/internal/block"
+)
+
+const (
+	// pageBlocks keeps the sorting of a page's pending keys within the L2 cache.
+	pageBlocks = 1024
+	// A page lets 1/pendingShare of its count wait. Each add then pays for recoding
+	// pendingShare keys, and each member for 1/pendingShare of a plain key's memory.
+	pendingShare = 8
+	minPending   = 64
+	maxPending   = 1 << 18
+)
+
+type tree[K block.Key] struct {
+	floors []K // floors[i] is the least key that belongs in pages[i]; floors[0] is zero
+	pages  []*page[K]
+	dirty  []*page[K] // includes every page with pending keys
+	count  uint64     // of keys in blocks
+	bytes  int        // of everything that the pages refer to
+}
+
+func newTree[K block.Key]() *tree[K] {
+	return &tree[K]{floors: make([]K, 1), pages: []*page[K]{{}}}
+}
+
+func (t *tree[K]) memoryBytes() int {
+	return int(unsafe.Sizeof(*t)) + capBytes(t.floors) + capBytes(t.pages) + capBytes(t.dirty) +
+		len(t.pages)*int(unsafe.Sizeof(page[K]{})) + t.bytes
+}
+
+// route returns the index of k's page. It does not branch on keys, which are random.
+func (t *tree[K]) route(k K) int {
+	floors, at := t.floors, 0
+	for n := len(floors); n > 1; {
+		half := n >> 1
+		floor := &floors[at+half]
+		var less uint64
+		if len(k) == 2 {
+			_, less = bits.Sub64(k[len(k)-1], (*floor)[len(k)-1], 0)
+		}
+		_, less = bits.Sub64(k[0], (*floor)[0], less)
+		at += half & int(less-1)
+		n -= half
+	}
+	return at
+}
+
+func (t *tree[K]) add(k K) {
+	p := t.pages[t.route(k)]
+	if len(p.pending) == cap(p.pending) {
+		p = t.makeRoom(p, k)
+	}
+	p.pending = append(p.pending, k)
+}
+
+// addAscending is add for each key, with one search for many keys.
+func (t *tree[K]) addAscending(keys []K) {
+	for len(keys) > 0 {
+		t.add(keys[0])
+		at := t.route(keys[0])
+		keys = keys[1:]
+		p := t.pages[at]
+		n := min(len(keys), cap(p.pending)-len(p.pending))
+		if at+1 < len(t.floors) {
+			n = block.Search(keys[:n], t.floors[at+1])
+		}
+		p.pending, keys = append(p.pending, keys[:n]...), keys[n:]
+	}
+}
+
+// makeRoom is called when k's page p has no space for a pending key. It returns k's page,
+// which a split may have changed.
+func (t *tree[K]) makeRoom(p *page[K], k K) *page[K] {
+	size := max(4*len(p.pending), 4)
+	if len(p.pending) >= p.pendingLimit() {
+		t.flush(p)
+		p = t.pages[t.route(k)]
+	}
+	size = min(size, p.pendingLimit())
+	t.bytes -= capBytes(p.pending)
+	p.pending = append(slices.Grow([]K(nil), size), p.pending...)
+	t.bytes += capBytes(p.pending)
+	if !p.listed {
+		p.listed, t.dirty = true, append(t.dirty, p)
+	}
+	return p
+}
+
+// settle leaves no key pending. It writes nothing if none is.
+func (t *tree[K]) settle() {
+	if len(t.dirty) == 0 {
+		return
+	}
+	for _, p := range t.dirty {
+		t.flush(p)
+		p.listed = false
+	}
+	t.dirty = t.dirty[:0]
+}
+
+func (t *tree[K]) flush(p *page[K]) {
+	if len(p.pending) == 0 {
+		return
+	}
+	t.bytes -= capBytes(p.pending) + capBytes(p.blocks)
+	added, grown := p.absorb()
+	t.count += uint64(added)
+	t.bytes += grown + capBytes(p.blocks)
+	t.split(p)
+}
+
+func (t *tree[K]) appendBlock(b block.Block[K]) {
+	p := t.pages[len(t.pages)-1]
+	b.Body = slices.Clone(b.Body)
+	t.bytes -= capBytes(p.blocks)
+	p.blocks = append(p.blocks, b)
+	t.bytes += capBytes(p.blocks) + cap(b.Body)
+	p.count += b.Len()
+	t.count += uint64(b.Len())
+	t.split(p)
+}
+
+// split halves p, which has no pending keys, until no part has too many blocks.
+func (t *tree[K]) split(p *page[K]) {
+	if len(p.blocks) <= pageBlocks {
+		return
+	}
+	half := len(p.blocks) / 2
+	upper := &page[K]{blocks: slices.Clone(p.blocks[half:])}
+	for _, b := range upper.blocks {
+		upper.count += b.Len()
+	}
+	t.bytes -= capBytes(p.blocks)
+	p.blocks, p.count = slices.Clone(p.blocks[:half]), p.count-upper.count
+	t.bytes += capBytes(p.blocks) + capBytes(upper.blocks)
+
+	floor := upper.blocks[0].First()
+	at := t.route(floor) + 1
+	t.floors = slices.Insert(t.floors, at, floor)
+	t.pages = slices.Insert(t.pages, at, upper)
+	t.split(p)
+	t.split(upper)
+}
