@@ -1,0 +1,225 @@
+package reporter
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hicam/hicam/discovery"
+)
+
+// deliver sends the queue's batches until ctx ends.
+func (q *queue) deliver(ctx context.Context) {
+	var attempts sync.WaitGroup
+	for ctx.Err() == nil {
+		changed := q.dir.changed() // before the view, so that no change is missed
+		v := q.dir.view()
+
+		q.mu.Lock()
+		t := turn{view: v, now: time.Now(), hurried: q.hurried > 0}
+		q.expire(&t)
+		q.assign(&t)
+		for _, f := range q.flights {
+			if f.busy {
+				continue
+			}
+			if base, at := f.route(v, t.hurried); base != "" && t.due(at) {
+				f.busy = true
+				attempts.Go(func() { q.attempt(ctx, f, base) })
+			}
+		}
+		q.mu.Unlock()
+		if t.lost {
+			q.warn(v.err)
+		}
+
+		var alarm <-chan time.Time
+		if !t.alarm.IsZero() {
+			alarm = time.After(time.Until(t.alarm))
+		}
+		select {
+		case <-ctx.Done():
+		case <-q.wake:
+		case <-changed:
+		case <-alarm:
+		}
+	}
+	attempts.Wait()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.stopped = true
+	q.announce()
+}
+
+// turn is one pass over the queue.
+type turn struct {
+	view    view
+	now     time.Time
+	hurried bool
+	alarm   time.Time // the earliest moment at which something falls due
+	lost    bool      // batches have waited a while with no reducer known
+}
+
+// due reports whether at has come, and otherwise sets the alarm for it.
+func (t *turn) due(at time.Time) bool {
+	if !at.After(t.now) {
+		return true
+	}
+	if t.alarm.IsZero() || at.Before(t.alarm) {
+		t.alarm = at
+	}
+	return false
+}
+
+func (q *queue) expire(t *turn) {
+	for _, f := range q.flights {
+		if !f.busy && f.expired(t.now) {
+			q.ledger.noteLost(droppedExpired, f.batch, f.cause)
+			q.shun(f.home, t.now)
+			q.land(f)
+		}
+	}
+	maps.DeleteFunc(q.shunned, func(_ string, s *setbacks) bool { return t.now.Sub(s.at) > retryTime })
+}
+
+// assign gives waiting batches their homes, among the reducers that have not
+// failed lately.
+func (q *queue) assign(t *turn) {
+	if len(q.waiting) == 0 {
+		return
+	}
+	if len(t.view.reducers) == 0 {
+		if t.due(q.lookups.next(t.hurried)) {
+			q.dir.recheck()
+			q.lookups.add(t.now, 0)
+			t.due(q.lookups.next(t.hurried))
+			t.lost = q.lookups.count > 4
+		}
+		return
+	}
+	q.lookups = setbacks{}
+
+	var sound []discovery.Reducer
+	idle := 0
+	for _, r := range t.view.reducers {
+		f := q.flights[r.ID]
+		if f != nil && f.failures == 0 {
+			sound = append(sound, r)
+		} else if f == nil && t.due(q.shunned[r.ID].next(t.hurried)) {
+			sound = append(sound, r)
+			idle++
+		}
+	}
+	var key string
+	var home discovery.Reducer
+	q.waiting = slices.DeleteFunc(q.waiting, func(b *batch) bool {
+		if idle == 0 {
+			return false
+		}
+		if b.key != key {
+			key = b.key
+			home, _ = discovery.Home(sound, key)
+		}
+		if q.flights[home.ID] != nil {
+			return false
+		}
+		q.flights[home.ID] = &flight{batch: b, home: home.ID, routes: map[string]*setbacks{}}
+		q.bytes -= b.cost()
+		idle--
+		q.announce()
+		return true
+	})
+}
+
+func (q *queue) attempt(ctx context.Context, f *flight, base string) {
+	began := time.Now()
+	limited, cancel := context.WithTimeout(ctx, f.timeout())
+	a := q.client.post(limited, base, f.home, f.body)
+	cancel()
+	if a.err != nil && ctx.Err() != nil {
+		a.err = nil // our own stop is not the cause of anything
+	}
+	q.settle(f, base, began, a)
+	if a.err != nil && a.verdict != refused {
+		q.dir.recheck()
+		q.warn(a.err)
+	}
+	if a.warning != "" {
+		q.logRarely("a reducer took a batch with a warning", "warning", a.warning)
+	}
+}
+
+// settle acts on the answer to one attempt.
+func (q *queue) settle(f *flight, base string, began time.Time, a answer) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	defer q.wake.raise()
+	now := time.Now()
+	f.busy = false
+	f.cause = cmp.Or(a.err, f.cause)
+	q.cause = cmp.Or(a.err, q.cause)
+	switch {
+	case a.verdict == counted && (base == f.direct || f.direct == ""):
+		delete(q.shunned, f.home)
+		q.land(f)
+	case a.verdict == counted || a.verdict == held:
+		q.shun(f.home, now)
+		q.land(f)
+	case a.verdict == refused:
+		q.ledger.noteLost(droppedRefused, f.batch, a.err)
+		q.land(f)
+	case a.verdict == neverLeft && f.failures == 0:
+		q.shun(f.home, now)
+		q.land(f)
+		i, _ := slices.BinarySearchFunc(q.waiting, f.seq, func(b *batch, seq uint64) int { return cmp.Compare(b.seq, seq) })
+		q.waiting = slices.Insert(q.waiting, i, f.batch)
+		q.bytes += f.cost()
+	default:
+		f.failures++
+		if a.verdict == unknown && f.doubtSince.IsZero() {
+			f.doubtSince = began
+		}
+		if f.routes[base] == nil {
+			f.routes[base] = &setbacks{}
+		}
+		f.routes[base].add(now, a.retryAfter)
+		if base == f.direct {
+			f.notBefore = now.Add(a.retryAfter)
+		}
+	}
+}
+
+func (q *queue) land(f *flight) {
+	delete(q.flights, f.home)
+	if len(q.flights)+len(q.waiting) == 0 && f.cause == nil {
+		q.cause = nil
+	}
+	q.announce()
+}
+
+// shun steers the next batches away from a home, for longer each time.
+func (q *queue) shun(home string, now time.Time) {
+	if q.shunned[home] == nil {
+		q.shunned[home] = &setbacks{}
+	}
+	q.shunned[home].add(now, 0)
+}
+
+func (q *queue) warn(cause error) {
+	q.logRarely("cannot deliver a batch; keeping it and trying again", "error", cause)
+}
+
+func (q *queue) logRarely(msg string, args ...any) {
+	q.mu.Lock()
+	due := time.Since(q.loggedAt) >= logEvery
+	if due {
+		q.loggedAt = time.Now()
+	}
+	q.mu.Unlock()
+	if due {
+		q.ledger.log.Warn("hicam reporter: "+msg, args...)
+	}
+}
