@@ -21,9 +21,7 @@ var (
 	sharedDir      string
 	sharedServices []*services.Service
 
-	kafkaOnce = serviceOnce("kafka", func(ctx context.Context, dir string) (*services.Service, error) {
-		return services.StartKafka(ctx, dir)
-	})
+	kafkaOnce     = serviceOnce("kafka", services.StartKafka)
 	zooKeeperOnce = serviceOnce("zookeeper", services.StartZooKeeper)
 	binaryOnce    = sync.OnceValues(buildHicam)
 )
@@ -46,7 +44,7 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func serviceOnce(name string, start func(context.Context, string) (*services.Service, error)) func() (*services.Service, error) {
+func serviceOnce(name string, start func(context.Context, string, ...string) (*services.Service, error)) func() (*services.Service, error) {
 	return sync.OnceValues(func() (*services.Service, error) {
 		s, err := start(context.Background(), filepath.Join(sharedDir, name))
 		if err == nil {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 )
 
 // Whatever a client can observe, such as the size limit of a record, keeps Kafka's default, except
@@ -56,7 +55,7 @@ func StartKafkaOn(ctx context.Context, port int, dir string, properties ...strin
 		// The log, unlike a request, works whatever security the properties ask for.
 		ready: func(log []byte) bool { return bytes.Contains(log, []byte("Kafka Server started")) },
 	}
-	return s.configureAndStart(ctx, fmt.Sprintf(kafkaConfig, addrs[0], addrs[1])+strings.Join(properties, "\n")+"\n")
+	return s.configureAndStart(ctx, fmt.Sprintf(kafkaConfig, addrs[0], addrs[1]), properties)
 }
 
 func formatKafka(ctx context.Context, classpath, dir string) error {

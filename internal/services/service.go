@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -171,7 +172,8 @@ func loopback(ports ...int) ([]string, error) {
 	return addrs, nil
 }
 
-func (s *Service) configureAndStart(ctx context.Context, config string) (*Service, error) {
+func (s *Service) configureAndStart(ctx context.Context, config string, properties []string) (*Service, error) {
+	config += strings.Join(properties, "\n") + "\n" // the last line for a key wins
 	if err := os.MkdirAll(s.dir, 0o755); err != nil {
 		return nil, err
 	}

@@ -21,13 +21,14 @@ preAllocSize=1024
 admin.enableServer=false
 `
 
-// StartZooKeeper starts a standalone ZooKeeper on a free port.
-func StartZooKeeper(ctx context.Context, dir string) (*Service, error) {
-	return StartZooKeeperOn(ctx, 0, dir)
+// StartZooKeeper starts a standalone ZooKeeper on a free port. Each property is a "key=value" line
+// that overrides or adds to its configuration.
+func StartZooKeeper(ctx context.Context, dir string, properties ...string) (*Service, error) {
+	return StartZooKeeperOn(ctx, 0, dir, properties...)
 }
 
 // StartZooKeeperOn is StartZooKeeper on a given port.
-func StartZooKeeperOn(ctx context.Context, port int, dir string) (*Service, error) {
+func StartZooKeeperOn(ctx context.Context, port int, dir string, properties ...string) (*Service, error) {
 	classpath, err := Classpath(ctx, "zookeeper")
 	if err != nil {
 		return nil, err
@@ -42,7 +43,7 @@ func StartZooKeeperOn(ctx context.Context, port int, dir string) (*Service, erro
 		ready: func([]byte) bool { return zooKeeperServes(addrs[0]) },
 	}
 	host, digits, _ := net.SplitHostPort(s.Addr)
-	return s.configureAndStart(ctx, fmt.Sprintf(zooKeeperConfig, host, digits))
+	return s.configureAndStart(ctx, fmt.Sprintf(zooKeeperConfig, host, digits), properties)
 }
 
 // zooKeeperServes asks, because the port opens before the server takes sessions.
