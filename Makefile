@@ -1,0 +1,43 @@
+MODULES := . e2e
+# Packages that other programs embed: they must build without cgo and link neither Kafka nor DuckDB.
+CLIENTS := ./reporter ./bitmapagg ./discovery
+LINTER  := .cache/bin/golangci-lint
+
+.PHONY: build test prerequisites lint vet clients unit e2e cluster
+.NOTPARALLEL:
+
+build:
+	@tools/require go cc
+	go build -o bin/hicam ./cmd/hicam
+
+test: prerequisites lint vet clients unit e2e
+
+prerequisites:
+	@tools/require go cc java mvn kcat
+
+lint: $(LINTER)
+	for module in $(MODULES); do (cd $$module && "$(CURDIR)/$(LINTER)" run ./...) || exit; done
+
+vet:
+	for module in $(MODULES); do go -C $$module vet ./... || exit; done
+
+clients:
+	tools/check-clients $(CLIENTS)
+
+unit:
+	go test -race ./...
+
+# Go's test cache cannot see the binary and the services that these tests run.
+e2e: prerequisites
+	go -C e2e test -race -count=1 -timeout 15m ./...
+
+# Not `go run`, which reports Ctrl-C as a failure.
+cluster: build
+	@tools/require java mvn
+	go build -o .cache/bin/cluster ./internal/services/cluster
+	@exec .cache/bin/cluster
+
+$(LINTER): tools/go.mod tools/go.sum
+	@tools/require go
+	go -C tools build -o "$(CURDIR)/$@" github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+	@touch $@
