@@ -17,6 +17,8 @@ type period struct {
 	series   map[string]*series
 }
 
+func (p period) middle() time.Time { return p.from.Add(p.to.Sub(p.from) / 2) }
+
 // accumulator holds everything that is not yet in a batch. A series exists only
 // in the periods in which it changed, so idle ones cost nothing.
 type accumulator struct {

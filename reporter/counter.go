@@ -56,7 +56,8 @@ func (c *Counter) record(delta int64) {
 // handleList is a lock-free stack of the handles added to since the last drain.
 type handleList struct {
 	head     atomic.Pointer[Counter]
-	pushing  atomic.Int64 // goroutines that may have set listed and not yet pushed
+	pushing  [2]atomic.Int64 // goroutines that may have set listed and not yet pushed
+	side     atomic.Uint32   // the half of pushing that newcomers use
 	pushes   atomic.Uint64
 	draining sync.Mutex // so that no drain returns while another still holds amounts
 }
@@ -66,13 +67,14 @@ const drainEvery = 4096
 
 func (r *Reporter) list(c *Counter) {
 	l := &r.handles
-	l.pushing.Add(1)
+	pushing := &l.pushing[l.side.Load()]
+	pushing.Add(1)
 	if c.listed.CompareAndSwap(false, true) {
 		for c.next = l.head.Load(); !l.head.CompareAndSwap(c.next, c); {
 			c.next = l.head.Load()
 		}
 	}
-	l.pushing.Add(-1)
+	pushing.Add(-1)
 	if r.closed.Load() {
 		r.drainHandles() // nobody else will, and the drop must not be silent
 	} else if l.pushes.Add(1)%drainEvery == 0 {
@@ -86,8 +88,12 @@ func (r *Reporter) drainHandles() {
 	l.draining.Lock()
 	defer l.draining.Unlock()
 	// An Add may have returned trusting a push that another has yet to finish.
-	for l.pushing.Load() != 0 {
-		runtime.Gosched()
+	// Newcomers are sent to the other side, so that each wait ends.
+	for range l.pushing {
+		side := l.side.Swap(1 - l.side.Load())
+		for l.pushing[side].Load() != 0 {
+			runtime.Gosched()
+		}
 	}
 	for c := l.head.Swap(nil); c != nil; {
 		next := c.next

@@ -58,7 +58,7 @@ func (s *sealer) seal(periods []period, own counts, now time.Time, emit func(*ba
 		s.inHand.Add(int64(len(p.series)))
 	}
 	for _, p := range periods {
-		d := draft{sealer: s, emit: emit, time: p.from.Add(p.to.Sub(p.from) / 2)}
+		d := draft{sealer: s, emit: emit, time: p.middle()}
 		// Sorted, similar paths compress well.
 		for _, key := range slices.Sorted(maps.Keys(p.series)) {
 			d.addSeries(key, p.series[key])
@@ -115,6 +115,11 @@ func (d *draft) addSeries(key string, s *series) {
 			}
 		}
 	case setKind:
+		// Sets sort last, and start a batch of their own: a reducer whose
+		// configuration pins another id type refuses the whole batch.
+		if len(d.wire.Sets) == 0 {
+			d.finish()
+		}
 		for partial := range s.members.Slices(maxPartialBytes) {
 			d.reserve(size+len(partial), tags)
 			d.wire.Sets = append(d.wire.Sets, wire.Set{Name: name, Tags: tags, IDs: s.members.Type().String(), Partial: partial})
