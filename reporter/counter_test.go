@@ -34,6 +34,27 @@ func TestNoIncrementIsLostToARaceWithAReport(t *testing.T) {
 	c.wantSums(map[string]string{"n": "240000"})
 }
 
+// A later Add would make up for a missed one, so each is checked as if it were the last.
+func TestADrainTakesEveryAddThatHasReturned(t *testing.T) {
+	r := newCluster(t, "a").reporter(Options{})
+	var wg sync.WaitGroup
+	for range 4 {
+		wg.Go(func() {
+			handle := r.Counter("n", nil)
+			for i := range 50_000 {
+				for range 1 + i%32 {
+					handle.Add(1)
+				}
+				if r.drainHandles(); handle.n.Load() != 0 {
+					t.Error("an amount was left in an unlisted handle")
+					return
+				}
+			}
+		})
+	}
+	wg.Wait()
+}
+
 func TestAnIdleHandleIsNotKeptAndStillWorks(t *testing.T) {
 	c := newCluster(t, "a")
 	r := c.reporter(Options{})
