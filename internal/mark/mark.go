@@ -84,6 +84,9 @@ func (m *Mark) write(positions []int64, offsets ...int64) error {
 	return m.err
 }
 
+// Err returns the error of the Set that failed, if one did.
+func (m *Mark) Err() error { return m.err }
+
 // Close releases the file.
 func (m *Mark) Close() error { return m.file.Close() }
 

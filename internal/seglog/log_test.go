@@ -109,7 +109,7 @@ func TestDamageInAnOlderSegmentIsReportedOnReading(t *testing.T) {
 	}
 	names := must(fs.List("log"))
 	for what, damage := range map[string]func(fs vfs.FS){
-		"checksum": func(fs vfs.FS) { must(must(fs.Open("log/" + names[0])).WriteAt([]byte("x"), 32)) },
+		"checksum": func(fs vfs.FS) { must(must(fs.Open("log/"+names[0])).WriteAt([]byte("x"), 32)) },
 		"missing":  func(fs vfs.FS) { must(0, fs.Remove("log/"+names[1])) },
 		"removed?": func(fs vfs.FS) { must(0, fs.Remove("log/"+names[0])) },
 	} {

@@ -1,0 +1,114 @@
+package reducer
+
+import (
+	"context"
+	"net/http"
+)
+
+// generation is what the next cut will cover: exactly the batches that the
+// journal holds, beyond the last cut's, up to journalEnd.
+type generation struct {
+	table      table
+	ids        map[idKey]uint32 // → the checksum of the body
+	journalEnd int64
+	dirty      bool
+}
+
+// An entry of generation.ids takes about this much.
+const liveIDBytes = 48
+
+func newGeneration(journalEnd int64) *generation {
+	return &generation{ids: map[idKey]uint32{}, journalEnd: journalEnd}
+}
+
+func (g *generation) bytes() int64 { return g.table.bytes + liveIDBytes*int64(len(g.ids)) }
+
+// admit makes a batch durable and counts it, unless its id was counted before.
+func (r *Reducer) admit(ctx context.Context, b *batch, sent []byte) (duplicate bool, err error) {
+	if len(b.ID) > 0 {
+		key := keyOf(b.ID)
+		if duplicate, err := r.claim(ctx, key, b); duplicate || err != nil {
+			return duplicate, err
+		}
+		defer r.unclaim(key)
+	}
+
+	r.barrier.RLock()
+	defer r.barrier.RUnlock()
+	if err := r.room(len(sent)); err != nil {
+		return false, err
+	}
+	end, err := r.journal.Append(b.envelope.append(make([]byte, 0, 64)), sent)
+	if err == nil {
+		err = r.journal.Sync(end)
+	}
+	if err != nil {
+		return false, err
+	}
+	if r.count(b, end) {
+		r.cutSoon()
+	}
+	r.metrics.batches.Inc()
+	r.metrics.points.Add(float64(len(b.Points)))
+	return false, nil
+}
+
+// claim reserves an id for the caller, or finds it counted. While another
+// request holds the id, it waits to learn how that one ends.
+func (r *Reducer) claim(ctx context.Context, key idKey, b *batch) (duplicate bool, _ error) {
+	for {
+		r.mu.Lock()
+		other := r.claims[key]
+		checksum, seen := r.live.ids[key]
+		if !seen && r.frozen != nil {
+			checksum, seen = r.frozen.ids[key]
+		}
+		if !seen {
+			checksum, seen = r.pastIDs.find(key)
+		}
+		if !seen && other == nil {
+			r.claims[key] = make(chan struct{})
+		}
+		r.mu.Unlock()
+
+		switch {
+		case seen && checksum != b.checksum:
+			return false, refuse(http.StatusConflict, "conflict", "id %q came before with another body; give each batch an id of its own", b.ID)
+		case seen:
+			r.metrics.duplicates.Inc()
+			return true, nil
+		case other == nil:
+			return false, nil
+		}
+		select {
+		case <-other:
+		case <-ctx.Done():
+			return false, errSenderLeft
+		}
+	}
+}
+
+func (r *Reducer) unclaim(key idKey) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	close(r.claims[key])
+	delete(r.claims, key)
+}
+
+// count reduces a batch that the journal holds durably, before position end. It
+// reports whether a cut is due ahead of its time.
+func (r *Reducer) count(b *batch, end int64) (cutDue bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	live, windowMS := r.live, r.opts.Window.Milliseconds()
+	if over := r.folder.fold(&live.table, r.rules.Load(), b, b.timeMS-b.timeMS%windowMS); over.points > 0 {
+		r.metrics.overflowed.Add(float64(over.points))
+		r.warnings.warn("overflow", "an app is past max_series_per_app; the rest of its points go to (other) until the next flush",
+			"app", string(live.table.apps.Key(over.app.number-1)))
+	}
+	if len(b.ID) > 0 {
+		live.ids[keyOf(b.ID)] = b.checksum
+	}
+	live.journalEnd, live.dirty = max(live.journalEnd, end), true
+	return r.cutDue()
+}

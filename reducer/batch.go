@@ -1,0 +1,91 @@
+package reducer
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"sync"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/hicam/hicam/bitmapagg"
+	"github.com/hicam/hicam/internal/flat"
+)
+
+// batch is a batch that is decoded and wholly valid.
+type batch struct {
+	flat.Batch
+	envelope
+	sets     []*bitmapagg.Set
+	setBytes int
+	checksum uint32 // of the body, uncompressed
+}
+
+var batches = sync.Pool{New: func() any { return new(batch) }}
+
+// A batch that holds more than this is left to the garbage collector.
+const maxPooledBytes = 4 << 20
+
+func (b *batch) release() {
+	if b.Bytes() <= maxPooledBytes {
+		b.envelope, b.sets, b.setBytes = envelope{}, nil, 0
+		batches.Put(b)
+	}
+}
+
+// decode reads an uncompressed body. Sets get the id types in the envelope if
+// it has them; otherwise those are resolved, with pins, and put there.
+func (b *batch) decode(body []byte, pins map[string]bitmapagg.IDType) error {
+	decode := b.DecodeJSON
+	if b.proto {
+		decode = b.DecodeProto
+	}
+	if err := decode(body); err != nil {
+		return err
+	}
+	b.checksum = uint32(xxhash.Sum64(body))
+	for i := 0; len(b.sets) < len(b.Sets); i++ {
+		if p := &b.Points[i]; p.Kind == flat.Set {
+			pinned := pins[string(b.Strings[p.Name])]
+			if int(p.Value) < len(b.setTypes) {
+				pinned = b.setTypes[p.Value]
+			}
+			set, err := b.buildSet(&b.Sets[p.Value], pinned)
+			if err != nil {
+				return fmt.Errorf("sets[%d].%w", p.Value, err)
+			}
+			b.sets, b.setBytes = append(b.sets, set), b.setBytes+set.MemoryBytes()
+			if len(b.setTypes) < len(b.sets) {
+				b.setTypes = append(b.setTypes, set.Type())
+			}
+		}
+	}
+	return nil
+}
+
+// buildSet returns an error that starts with the name of a field. Pinned is 0
+// if the set may have any id type.
+func (b *batch) buildSet(p *flat.SetPoint, pinned bitmapagg.IDType) (set *bitmapagg.Set, err error) {
+	ids := pinned
+	if len(p.IDs) > 0 {
+		if ids, err = bitmapagg.ParseIDType(fmt.Sprintf("%.40s", p.IDs)); err != nil {
+			return nil, fmt.Errorf("ids: %w", err)
+		}
+		if pinned != 0 && ids != pinned {
+			return nil, fmt.Errorf("ids: the configuration pins this set to %s, not %s", pinned, ids)
+		}
+	}
+	if len(p.Partial) == 0 {
+		set = bitmapagg.New(cmp.Or(ids, bitmapagg.Hash64))
+	} else if set, err = bitmapagg.Read(bytes.NewReader(p.Partial)); err != nil {
+		return nil, fmt.Errorf("partial: %w", err)
+	} else if ids != 0 && set.Type() != ids {
+		return nil, fmt.Errorf("partial: it holds %s ids, and the set is of %s", set.Type(), ids)
+	}
+	for i, member := range b.Members(p) {
+		if err := set.AddBytes(member); err != nil {
+			return nil, fmt.Errorf("members[%d]: %w", i, err)
+		}
+	}
+	return set, nil
+}

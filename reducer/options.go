@@ -1,0 +1,68 @@
+package reducer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/hicam/hicam/internal/vfs"
+)
+
+// Options configure a reducer. Dir and Sinks are required.
+type Options struct {
+	// Dir holds all of the reducer's state. The caller must see to it that no
+	// other reducer uses it at the same time.
+	Dir string
+	// Sinks each get every event. A sink's name (letters, digits, - and _) keeps
+	// its place in the outbox across restarts.
+	Sinks map[string]Sink
+	// Rules are the defaults if nil.
+	Rules *Rules
+
+	FlushInterval time.Duration // between cuts; 5 s if zero
+	Window        time.Duration // width of an event-time window; 1 minute if zero
+	RememberIDs   time.Duration // for how long a retry is recognised; 6 hours if zero
+	MemoryBytes   int64         // for tables and remembered ids; 2 GiB if zero
+	OutboxBytes   int64         // of undelivered events on disk; 8 GiB if zero
+
+	Logger  *slog.Logger          // silent if nil
+	Metrics prometheus.Registerer // may be nil
+
+	fs vfs.FS
+}
+
+// namePattern is for names that go into file names and headers.
+var namePattern = regexp.MustCompile(`^[\w-]{1,64}$`)
+
+func (o *Options) complete() (err error) {
+	o.FlushInterval = cmp.Or(o.FlushInterval, 5*time.Second)
+	o.Window = cmp.Or(o.Window, time.Minute)
+	o.RememberIDs = cmp.Or(o.RememberIDs, 6*time.Hour)
+	o.MemoryBytes = cmp.Or(o.MemoryBytes, 2<<30)
+	o.OutboxBytes = cmp.Or(o.OutboxBytes, 8<<30)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.fs = cmp.Or(o.fs, vfs.Disk)
+
+	switch {
+	case o.Dir == "" || len(o.Sinks) == 0:
+		return errors.New("a reducer needs a directory and a sink")
+	case o.FlushInterval < 0 || o.RememberIDs < 0 || o.MemoryBytes < 0 || o.OutboxBytes < 0:
+		return errors.New("a reducer's times and sizes cannot be negative")
+	case o.Window < 0 || o.Window%time.Millisecond != 0 || 24*time.Hour%o.Window != 0:
+		return fmt.Errorf("a window of %v does not divide a day into whole milliseconds; use one such as 10s, 1m or 1h", o.Window)
+	}
+	for name := range o.Sinks {
+		if !namePattern.MatchString(name) {
+			return fmt.Errorf("a sink's name must be 1 to 64 letters, digits, - or _, not %q", name)
+		}
+	}
+	if o.Rules == nil {
+		o.Rules, err = ParseRules("", nil)
+	}
+	return err
+}

@@ -1,0 +1,87 @@
+package reducer
+
+import (
+	"errors"
+	"net/http"
+)
+
+// The memory budget goes half to remembered ids, and a quarter each to the live
+// tables and those being cut. A cut starts when the live ones are half full, so
+// that senders are refused only if the disk cannot keep up.
+const (
+	// A cut also starts at this much journal, which bounds the time to recover.
+	maxUncutJournal = 1 << 30
+	// Free space that is never given to batches, on top of what a cut may need.
+	diskReserve = 1 << 20
+)
+
+var errClosing = refuse(http.StatusServiceUnavailable, "closing", "the reducer is shutting down; retry")
+
+// cutDue needs r.mu.
+func (r *Reducer) cutDue() bool {
+	return r.live.bytes() >= r.opts.MemoryBytes/8 || r.live.journalEnd-r.committed.journal >= maxUncutJournal
+}
+
+// Ready returns nil if the reducer takes batches, and otherwise the reason why
+// not. Being busy for a moment does not count.
+func (r *Reducer) Ready() error {
+	err := r.room(0)
+	if no, ok := errors.AsType[*refusal](err); ok && no.status == http.StatusTooManyRequests {
+		return nil
+	}
+	return err
+}
+
+// Err returns the failure of the disk, if there was one, that only a restart
+// can get past.
+func (r *Reducer) Err() error {
+	r.mu.Lock()
+	err := r.markErr
+	r.mu.Unlock()
+	return errors.Join(err, r.journal.Err(), r.outbox.Err(), r.idLog.Err())
+}
+
+// room says why a body of the given size cannot be taken now.
+func (r *Reducer) room(size int) error {
+	r.mu.Lock()
+	closing, cutErr, liveBytes, pastIDs := r.closing, r.cutErr, r.live.bytes(), r.pastIDs.count()
+	uncutBytes, undelivered := r.uncutBytes(), r.committed.outbox-r.delivered()
+	r.mu.Unlock()
+
+	if closing {
+		return errClosing
+	}
+	if err := r.Err(); err != nil {
+		return refuse(http.StatusServiceUnavailable, "disk", "%v", err)
+	}
+	switch {
+	case cutErr != nil:
+		return refuse(http.StatusServiceUnavailable, "disk", "the last flush could not be stored; retry: %v", cutErr)
+	case undelivered >= r.opts.OutboxBytes:
+		return refuse(http.StatusServiceUnavailable, "outbox_full", "the outbox is full, with %d bytes of events that wait for a sink; retry", undelivered)
+	case int64(pastIDs)*idEntryBytes >= r.opts.MemoryBytes/2:
+		return refuse(http.StatusServiceUnavailable, "ids_full",
+			"%d remembered batch ids fill their half of the memory budget; retry, and give the reducer more --memory or a shorter --remember-ids", pastIDs)
+	case liveBytes >= r.opts.MemoryBytes/4:
+		return refuse(http.StatusTooManyRequests, "busy", "the tables are at the memory budget and are being flushed; retry")
+	}
+
+	// Only a cut frees the journal, so batches must leave it room to be written.
+	free, err := r.opts.fs.Free(r.opts.Dir)
+	if err != nil {
+		return err
+	}
+	if free < diskReserve+2*uncutBytes+int64(size) {
+		r.cutSoon()
+		return refuse(http.StatusServiceUnavailable, "disk", "the reducer's disk is full, with %d bytes free; retry", free)
+	}
+	return nil
+}
+
+// uncutBytes is the memory of the tables. It needs r.mu.
+func (r *Reducer) uncutBytes() int64 {
+	if r.frozen == nil {
+		return r.live.bytes()
+	}
+	return r.live.bytes() + r.frozen.bytes()
+}

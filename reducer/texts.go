@@ -1,0 +1,89 @@
+package reducer
+
+import "github.com/hicam/hicam/internal/flat"
+
+// textID is an index into a batch's texts: first its own strings, in place, then
+// the words below, then what is derived from them.
+type textID = uint32
+
+// text is a string, with what has been worked out about it in this batch. That
+// is how a path that 1,000 points share is hashed and parsed once.
+type text struct {
+	bytes []byte
+	// The text's id in the last group that it went into: [0] the group of series
+	// without an app, and [1] an app's. Most batches meet no others.
+	in [2]struct{ group, id uint32 }
+	// The results of look-ups, plus 1; 0 if they have not been made.
+	memo [lookups]uint32
+}
+
+// The look-ups that a text remembers.
+const (
+	shapeOfName = iota
+	groupOfApp
+	datasetOfPath
+	zoneOfPath
+	zoneOfHost
+	ownerOfUser
+	ownerOfApp
+	lookups
+)
+
+// word is a text that every batch may need.
+type word uint8
+
+const (
+	noText word = iota
+	otherText
+	unknownText
+	trueText
+	falseText
+	pathKey
+	datasetKey
+	zoneKey
+	ownerKey
+	srcZoneKey
+	dstZoneKey
+	crossZoneKey
+)
+
+var words = [...][]byte{
+	noText: nil, otherText: []byte("(other)"), unknownText: []byte("unknown"), trueText: []byte("true"), falseText: []byte("false"),
+	pathKey: []byte("path"), datasetKey: []byte("dataset"), zoneKey: []byte("zone"), ownerKey: []byte("owner"),
+	srcZoneKey: []byte("src_zone"), dstZoneKey: []byte("dst_zone"), crossZoneKey: []byte("cross_zone"),
+}
+
+// texts is the table for the batch that is being reduced.
+type texts struct {
+	all       []text
+	firstWord textID
+}
+
+func (t *texts) reset(b *flat.Batch) {
+	t.all = t.all[:0]
+	for _, s := range b.Strings {
+		t.add(s)
+	}
+	t.firstWord = textID(len(t.all))
+	for _, w := range words {
+		t.add(w)
+	}
+}
+
+func (t *texts) add(s []byte) textID {
+	t.all = append(t.all, text{bytes: s})
+	return textID(len(t.all) - 1)
+}
+
+func (t *texts) word(w word) textID { return t.firstWord + textID(w) }
+
+func (t *texts) bytes(id textID) []byte { return t.all[id].bytes }
+
+// lookUp returns find's result for a text, as a text, calling it once a batch.
+func (t *texts) lookUp(id textID, which int, find func([]byte) []byte) textID {
+	if t.all[id].memo[which] == 0 {
+		result := t.add(find(t.all[id].bytes))
+		t.all[id].memo[which] = result + 1
+	}
+	return t.all[id].memo[which] - 1
+}
