@@ -1,0 +1,116 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// server is a hicam serve process. It keeps its address and its data directory
+// across restarts, and ends with the test.
+type server struct {
+	URL, DataDir string
+
+	t       *testing.T
+	args    []string
+	logFile string
+	cmd     *exec.Cmd
+}
+
+func startServer(t *testing.T, args ...string) *server {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	addr, dir := listener.Addr().String(), t.TempDir()
+	_ = listener.Close()
+	s := &server{URL: "http://" + addr, DataDir: filepath.Join(dir, "data"), t: t, logFile: filepath.Join(dir, "log")}
+	s.args = append([]string{"serve", "--listen", addr, "--data-dir", s.DataDir}, args...)
+	t.Cleanup(func() {
+		if s.Kill(); t.Failed() {
+			t.Logf("the log of %s:\n%s", s.URL, s.Log())
+		}
+	})
+	s.Restart()
+	return s
+}
+
+// Restart starts the server, having killed it if it was running.
+func (s *server) Restart() {
+	s.t.Helper()
+	s.Kill()
+	log, err := os.OpenFile(s.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	defer func() { _ = log.Close() }()
+	cmd := exec.Command(hicamBinary(s.t), s.args...)
+	cmd.Stderr = log
+	if err := cmd.Start(); err != nil {
+		s.t.Fatal(err)
+	}
+	s.cmd = cmd
+	eventually(s.t, "the server to listen", func() bool {
+		status, _ := s.Get("/healthz")
+		return status == http.StatusOK
+	})
+}
+
+// Kill is kill -9.
+func (s *server) Kill() {
+	if s.cmd != nil {
+		_ = s.cmd.Process.Kill()
+		_ = s.cmd.Wait()
+		s.cmd = nil
+	}
+}
+
+// Terminate sends SIGTERM, and requires a clean exit.
+func (s *server) Terminate() {
+	s.t.Helper()
+	s.Signal(syscall.SIGTERM)
+	err := s.cmd.Wait()
+	if s.cmd = nil; err != nil {
+		s.t.Fatalf("after SIGTERM: %v", err)
+	}
+}
+
+func (s *server) Signal(signal os.Signal) {
+	s.t.Helper()
+	if err := s.cmd.Process.Signal(signal); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *server) Log() string {
+	text, _ := os.ReadFile(s.logFile)
+	return string(text)
+}
+
+// Get returns status 0 if the server does not answer, and so does Post.
+func (s *server) Get(path string) (status int, body string) { return answer(http.Get(s.URL + path)) }
+
+// Post sends a batch as plain curl -d does.
+func (s *server) Post(format string, args ...any) (status int, body string) {
+	return answer(http.Post(s.URL+"/v1/batches", "application/x-www-form-urlencoded", strings.NewReader(fmt.Sprintf(format, args...))))
+}
+
+func answer(response *http.Response, err error) (status int, body string) {
+	if err != nil {
+		return 0, err.Error()
+	}
+	defer func() { _ = response.Body.Close() }()
+	text, err := io.ReadAll(response.Body)
+	if err != nil {
+		return 0, err.Error()
+	}
+	return response.StatusCode, string(text)
+}

@@ -1,0 +1,67 @@
+package server
+
+import (
+	"fmt"
+	"net"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/hicam/hicam/discovery"
+)
+
+// cluster is this reducer's place among the others. Without ZooKeeper, it has
+// only self.
+type cluster struct {
+	self         discovery.Reducer
+	registration *discovery.Registration
+	watcher      *discovery.Watcher
+}
+
+func (s *server) join(address string) (_ *cluster, err error) {
+	c := &cluster{self: discovery.Reducer{ID: s.reducer.ID(), Address: address}}
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, fmt.Errorf("--advertise: %w", err)
+	}
+	if s.opts.Zookeeper == "" {
+		return c, nil
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		return nil, fmt.Errorf("others cannot dial %s; set --advertise to this machine's HOST:PORT", address)
+	}
+	opts := discovery.Options{Logger: s.log}
+	if c.watcher, err = discovery.Watch(s.opts.Zookeeper, opts); err != nil {
+		return nil, fmt.Errorf("--zookeeper: %w", err)
+	}
+	if c.registration, err = discovery.Register(s.opts.Zookeeper, c.self, opts); err != nil {
+		c.watcher.Close()
+		return nil, fmt.Errorf("--advertise: %w", err)
+	}
+	promauto.With(s.registry).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "hicam_zookeeper_registered", Help: "1 while this reducer's node is in ZooKeeper.",
+	}, func() float64 {
+		if c.registration.Registered() {
+			return 1
+		}
+		return 0
+	})
+	return c, nil
+}
+
+// reducers returns the live ones. One that answers is live, whatever ZooKeeper says.
+func (c *cluster) reducers() []discovery.Reducer {
+	if c.watcher != nil {
+		if list := c.watcher.Reducers(); len(list) > 0 {
+			return list
+		}
+	}
+	return []discovery.Reducer{c.self}
+}
+
+func (c *cluster) leave() {
+	if c.watcher != nil {
+		c.registration.Close()
+		c.watcher.Close()
+	}
+}

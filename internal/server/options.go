@@ -1,0 +1,71 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Options are the flags of hicam serve.
+type Options struct {
+	Listen    string `default:"127.0.0.1:8470" help:"HTTP address."`
+	DataDir   string `default:"./hicam-data" help:"Directory for all state; locked against a second process."`
+	Role      string `default:"all" enum:"all,reducer" help:"What this process does: ${enum}."`
+	Config    string `placeholder:"FILE" help:"YAML file of rules, zones and owners; reloaded on SIGHUP."`
+	Advertise string `placeholder:"HOST:PORT" help:"The address that others dial. By default, the one listened on."`
+	Zookeeper string `placeholder:"HOST:PORT,...[/CHROOT]" help:"Register in this ZooKeeper."`
+
+	FlushInterval time.Duration `default:"5s" help:"Time between flushes."`
+	Window        time.Duration `default:"1m" help:"Width of an event-time window; it must divide a day."`
+
+	EventsFile       string   `placeholder:"FILE" help:"Also append each event to this file, one JSON line each."`
+	Kafka            []string `placeholder:"HOST:PORT" help:"Write events to these brokers."`
+	TopicPrefix      string   `default:"hicam" help:"Events go to the topics PREFIX.metrics and PREFIX.sets."`
+	TopicPartitions  int      `default:"6" help:"Partitions of a topic that HiCam creates."`
+	TopicReplication int      `placeholder:"N" help:"Replicas of a topic that HiCam creates. By default, the cluster's default."`
+
+	Memory          Size          `default:"2GiB" help:"Memory for tables and remembered batch ids."`
+	MaxOutbox       Size          `default:"8GiB" help:"Disk for events that wait for a sink; past it, batches get 503."`
+	RememberIDs     time.Duration `default:"6h" name:"remember-ids" help:"For how long a batch's id is remembered."`
+	MaxConnections  int           `default:"20000" help:"Open HTTP connections; further ones wait."`
+	ReadTimeout     time.Duration `default:"30s" help:"Time that a request may take to arrive."`
+	ShutdownTimeout time.Duration `default:"20s" help:"Time to deliver events after SIGTERM; the rest stay on disk."`
+
+	LogFormat string `default:"text" enum:"text,json" help:"Format of the log on standard error: ${enum}."`
+	Pprof     bool   `help:"Serve Go's profiles under /debug/pprof/."`
+}
+
+// Validate refuses values that a flag's type lets through.
+func (o *Options) Validate() (err error) {
+	positive := func(flag string, value int64) {
+		if value <= 0 {
+			err = errors.Join(err, fmt.Errorf("--%s must be more than 0", flag))
+		}
+	}
+	positive("flush-interval", int64(o.FlushInterval))
+	positive("window", int64(o.Window))
+	positive("topic-partitions", int64(o.TopicPartitions))
+	positive("remember-ids", int64(o.RememberIDs))
+	positive("max-connections", int64(o.MaxConnections))
+	positive("read-timeout", int64(o.ReadTimeout))
+	if o.Memory < 1<<20 || o.MaxOutbox < 1<<10 {
+		err = errors.Join(err, errors.New("--memory must be at least 1MiB, and --max-outbox 1KiB; write a size with its unit, such as 512MiB"))
+	}
+	return err
+}
+
+// Size is a number of bytes, written as people do: 512MiB, 2GB.
+type Size int64
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *Size) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || n > math.MaxInt64 {
+		return fmt.Errorf("%q is not a size such as 512MiB or 2GB", text)
+	}
+	*s = Size(n)
+	return nil
+}

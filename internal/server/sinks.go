@@ -1,0 +1,93 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/hicam/hicam/reducer"
+	"github.com/hicam/hicam/sink"
+)
+
+type sinks struct {
+	byName    map[string]reducer.Sink
+	log       *slog.Logger
+	closers   []io.Closer
+	stop      context.CancelFunc
+	preparing sync.WaitGroup
+}
+
+func (s *server) openSinks() (*sinks, error) {
+	ctx, stop := context.WithCancel(context.Background())
+	all := &sinks{byName: map[string]reducer.Sink{}, log: s.log, stop: stop}
+	path := s.opts.EventsFile
+	if path == "" && len(s.opts.Kafka) == 0 {
+		path = filepath.Join(s.opts.DataDir, "events.jsonl")
+	}
+	if path != "" {
+		file, err := sink.OpenFile(path)
+		if err != nil {
+			all.close()
+			return nil, fmt.Errorf("--events-file: %w", err)
+		}
+		all.byName["file"], all.closers = file, append(all.closers, file)
+		s.log.Info("writing events to a file", "file", path)
+	}
+	if len(s.opts.Kafka) > 0 {
+		kafka, err := sink.NewKafka(sink.KafkaConfig{
+			Brokers: s.opts.Kafka, TopicPrefix: s.opts.TopicPrefix, Partitions: s.opts.TopicPartitions, Replication: s.opts.TopicReplication,
+			Logger: s.log, Rejected: s.setAside(),
+		})
+		if err != nil {
+			all.close()
+			return nil, fmt.Errorf("--kafka: %w", err)
+		}
+		all.byName["kafka"], all.closers = kafka, append(all.closers, kafka)
+		s.log.Info("writing events to Kafka", "brokers", s.opts.Kafka, "topic_prefix", s.opts.TopicPrefix)
+		// Consumers can then subscribe before the first event, and a wrong address shows at once.
+		all.preparing.Go(func() {
+			if err := kafka.Prepare(ctx); err != nil && ctx.Err() == nil {
+				s.log.Warn("Kafka is not ready; events will wait in the outbox", "error", err)
+			}
+		})
+	}
+	return all, nil
+}
+
+// setAside keeps the events that Kafka will never take, so that they neither
+// block the rest nor get lost.
+func (s *server) setAside() func(sink.Record, error) error {
+	path := filepath.Join(s.opts.DataDir, "rejected.jsonl")
+	count := promauto.With(s.registry).NewCounter(prometheus.CounterOpts{
+		Name: "hicam_events_rejected_total", Help: "Events that Kafka refused for good, kept in rejected.jsonl.",
+	})
+	return func(record sink.Record, cause error) error {
+		file, err := sink.OpenFile(path)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }() // Write has synced it
+		if err := file.Write(context.Background(), []sink.Record{record}); err != nil {
+			return err
+		}
+		count.Inc()
+		s.log.Error("Kafka refuses an event; it is kept in a file", "event", string(record.Key), "file", path, "error", cause)
+		return nil
+	}
+}
+
+func (all *sinks) close() {
+	all.stop()
+	all.preparing.Wait()
+	for _, c := range all.closers {
+		if err := c.Close(); err != nil {
+			all.log.Warn("could not close a sink", "error", err)
+		}
+	}
+}
