@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// nonBlocking opens a named pipe without waiting for its other end.
+const nonBlocking = unix.O_NONBLOCK
+
 // pipeBuf is PIPE_BUF.
 func pipeBuf() int {
 	if runtime.GOOS == "linux" {
@@ -22,7 +25,7 @@ func pipeBuf() int {
 func openForStream(path string) (*os.File, error) {
 	fd, ok := standardStreams[path]
 	if !ok {
-		return os.OpenFile(path, os.O_WRONLY|unix.O_NONBLOCK, 0)
+		return os.OpenFile(path, os.O_WRONLY|nonBlocking, 0)
 	}
 	// On a copy, a broken pipe is an error and not the end of the process.
 	fd, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
@@ -32,9 +35,11 @@ func openForStream(path string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-// awaitWritable stands in for a write deadline, which an inherited, blocking
-// descriptor does not have.
-func awaitWritable(ctx context.Context, f *os.File) error {
+func awaitReadable(ctx context.Context, f *os.File) error { return await(ctx, f, unix.POLLIN) }
+func awaitWritable(ctx context.Context, f *os.File) error { return await(ctx, f, unix.POLLOUT) }
+
+// await stands in for a deadline, which an inherited, blocking descriptor does not have.
+func await(ctx context.Context, f *os.File, events int16) error {
 	raw, err := f.SyscallConn()
 	if err != nil {
 		return err
@@ -45,7 +50,7 @@ func awaitWritable(ctx context.Context, f *os.File) error {
 		}
 		var pollErr error
 		err := raw.Control(func(fd uintptr) {
-			ready, pollErr = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, 50)
+			ready, pollErr = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: events}}, 50)
 		})
 		if err = errors.Join(err, pollErr); err != nil && !errors.Is(err, unix.EINTR) {
 			return err

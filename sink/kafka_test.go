@@ -1,0 +1,86 @@
+package sink
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/segmentio/kafka-go/protocol"
+)
+
+func TestNewKafkaNamesWhatIsWrong(t *testing.T) {
+	ok := []string{"127.0.0.1:1"}
+	for want, cfg := range map[string]KafkaConfig{
+		"no Kafka brokers": {},
+		`"broker"`:         {Brokers: []string{"broker"}},
+		`"a:1,b:2"`:        {Brokers: []string{"a:1,b:2"}},
+		`"a:99999"`:        {Brokers: []string{"a:99999"}},
+		`"my topics"`:      {Brokers: ok, TopicPrefix: "my topics"},
+		"-1 partitions":    {Brokers: ok, Partitions: -1},
+		"factor of 70000":  {Brokers: ok, Replication: 70000},
+	} {
+		if _, err := NewKafka(cfg); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestBatchAgainstTheLibrarysDecoder(t *testing.T) {
+	rs := records(0, 9000) // offset deltas of one, two and three bytes
+	for i, size := range []int{0, 1, 63, 64, 8191, 8192, 1 << 20} {
+		rs[i].Value = bytes.Repeat([]byte{'x'}, size)
+	}
+	chosen := make([]int32, len(rs))
+	for i := range chosen {
+		chosen[i] = int32(i)
+	}
+	var enc batchEncoder
+	now := time.UnixMilli(1798192800123)
+	var set protocol.RecordSet
+	_, err := set.ReadFrom(bytes.NewBuffer(enc.encode(rs, chosen, now)))
+	must(t, err)
+	for i, want := range rs {
+		got, err := set.Records.ReadRecord()
+		must(t, err)
+		key, keyErr := protocol.ReadAll(got.Key)
+		value, valueErr := protocol.ReadAll(got.Value)
+		must(t, errors.Join(keyErr, valueErr))
+		if got.Offset != int64(i) || !got.Time.Equal(now) || !bytes.Equal(key, want.Key) || !bytes.Equal(value, want.Value) {
+			t.Fatalf("record %d is at offset %d, time %v, with key %q and %d bytes", i, got.Offset, got.Time, key, len(value))
+		}
+	}
+	if allocs := testing.AllocsPerRun(3, func() { enc.encode(rs, chosen, now) }); allocs > 2 {
+		t.Errorf("%v allocations for a batch", allocs)
+	}
+}
+
+// The broker's silence must hold up neither Write nor Close, and leave no
+// connection on which an abandoned request could still go out.
+func TestWriteToABrokerThatNeverAnswers(t *testing.T) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	k, err := NewKafka(KafkaConfig{Brokers: []string{l.Addr().String()}, Logger: quiet})
+	must(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	done := make(chan error)
+	go func() { done <- k.Write(ctx, records(0, 10)) }()
+	conn, err := l.Accept()
+	must(t, err)
+	_, err = conn.Read(make([]byte, 1))
+	must(t, err)
+	cancel()
+	if err := <-done; !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	_, err = io.Copy(io.Discard, conn)
+	must(t, errors.Join(err, conn.Close(), l.Close(), k.Close()))
+	if err := k.Write(t.Context(), records(0, 1)); err == nil {
+		t.Error("Write after Close succeeded")
+	}
+}

@@ -1,0 +1,174 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/hicam/hicam/wire"
+)
+
+// ReaderConfig says what a [Reader] reads. Set either Brokers or File.
+type ReaderConfig struct {
+	// Brokers holds one or more host:port of Kafka.
+	Brokers []string
+	// TopicPrefix begins each topic's name. The default is "hicam".
+	TopicPrefix string
+	// Topics are read in all their partitions. The default is every topic.
+	Topics []Topic
+
+	// File is the path of an events file, or of a pipe that carries one.
+	File string
+
+	// Follow waits for more events, and for topics, partitions or a file that do
+	// not exist yet. Without it, reading stops at what was the end when the reader
+	// was opened.
+	Follow bool
+	// FromEnd passes over what is there when the reader is opened, unless
+	// Position has a place to go on from.
+	FromEnd bool
+	// Position, if not empty, is what [Reader.Position] returned.
+	Position []byte
+
+	// Logger hears of outages and waits. It defaults to [slog.Default].
+	Logger *slog.Logger
+}
+
+// Event is an event together with the text that it was read from.
+type Event struct {
+	wire.Event
+	// JSON is the record's value, or the line without its ending.
+	JSON []byte
+}
+
+// Batch is the result of one [Reader.Read]. It is good until the next; the
+// strings, tags and other fields of a [wire.Event] in it may be kept for longer.
+type Batch struct {
+	// Events have not been given before. Across partitions they have no order.
+	Events []Event
+	// Repeats counts the events that were dropped because they had been.
+	Repeats int
+	// Problems are what the reader had to pass over. Each names its place, and
+	// wraps [ErrGap] or [ErrBadRecord].
+	Problems []error
+}
+
+var (
+	// ErrGap means that events were, or may have been, removed before they were
+	// read: Kafka expired them, or the topic or file was replaced.
+	ErrGap = errors.New("events may be missing")
+	// ErrBadRecord means that a record or a line is no event that this release reads.
+	ErrBadRecord = errors.New("skipped")
+)
+
+// Reader reads events and gives each id once. It is for one goroutine at a
+// time, and does nothing between calls.
+type Reader struct {
+	source source
+	pos    *position
+	out    collector
+}
+
+// A source moves the position past exactly what it hands to the collector. One
+// call to read may hand over nothing. It returns io.EOF at the end.
+type source interface {
+	read(ctx context.Context, out *collector) error
+	close() error
+}
+
+// OpenReader opens a reader. It fails if Kafka cannot be reached or there is no
+// such file or topic, except that with Follow it leaves waiting for those to
+// Read. FromEnd does need Kafka, to learn where the end is.
+func OpenReader(ctx context.Context, cfg ReaderConfig) (*Reader, error) {
+	if (len(cfg.Brokers) == 0) == (cfg.File == "") {
+		return nil, errors.New("a reader needs either Kafka brokers or a file, and not both")
+	}
+	if cfg.Logger == nil {
+		cfg.Logger = slog.Default()
+	}
+	pos, err := decodePosition(cfg.Position)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{pos: pos, out: collector{seen: pos.seen}}
+	if cfg.File != "" {
+		r.source, err = openFileSource(cfg, pos)
+	} else {
+		r.source, err = openKafkaSource(ctx, cfg, pos)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Read waits until it has a batch that is not empty. It waits out Kafka's
+// outages for as long as ctx allows, and may be called again after ctx has
+// ended. At the end it returns [io.EOF]. With an error, the batch is empty.
+func (r *Reader) Read(ctx context.Context) (Batch, error) {
+	if r.source == nil {
+		return Batch{}, fmt.Errorf("read events: %w", os.ErrClosed)
+	}
+	clear(r.out.Events)
+	r.out.Batch = Batch{Events: r.out.Events[:0]}
+	for ctx.Err() == nil {
+		err := r.source.read(ctx, &r.out)
+		// The position is past these, so they go out even if an error followed.
+		if len(r.out.Events)+r.out.Repeats+len(r.out.Problems) > 0 {
+			return r.out.Batch, nil
+		}
+		if err != nil {
+			return Batch{}, err
+		}
+	}
+	return Batch{}, ctx.Err()
+}
+
+// Position returns the place after the last batch, with all the ids seen so far.
+// Store it in one transaction with what you made of the batches, and a reader
+// that resumes from it gives you every event exactly once.
+func (r *Reader) Position() []byte { return r.pos.encode() }
+
+// Close releases the file or the connections. To interrupt a Read, end its context.
+func (r *Reader) Close() error {
+	if r.source == nil {
+		return nil
+	}
+	err := r.source.close()
+	r.source = nil
+	return err
+}
+
+// collector builds a batch.
+type collector struct {
+	Batch
+	seen seen
+}
+
+// add takes one record. It returns an error, for skipped, if that is no event.
+func (c *collector) add(data []byte) error {
+	e, err := parseEvent(data)
+	if err != nil {
+		return err
+	}
+	run, n, err := wire.SplitEventID(e.ID)
+	if err != nil {
+		return err
+	}
+	if c.seen.add(run, n) {
+		c.Events = append(c.Events, Event{e, data})
+	} else {
+		c.Repeats++
+	}
+	return nil
+}
+
+func (c *collector) skipped(place string, why error) {
+	c.Problems = append(c.Problems, fmt.Errorf("%s: %w: %w", place, ErrBadRecord, why))
+}
+
+func (c *collector) gap(place, why string) {
+	c.Problems = append(c.Problems, fmt.Errorf("%s: %w: %s", place, ErrGap, why))
+}
