@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/hicam/hicam/sink"
+	"github.com/hicam/hicam/wire"
+	"golang.org/x/sync/errgroup"
+)
+
+const hicamRules = `rules: [{match: "*", without: [container, host]}]` + "\n"
+
+// runHicam uses name as the prefix of the run's topics and profiles.
+func (c *ingestCmd) runHicam(ctx context.Context, w *workload, format, broker, name, dir string) (result, error) {
+	r := result{server: "HiCam", format: format, series: w.series(), points: c.Points}
+	addr, err := freeAddr()
+	if err != nil {
+		return r, err
+	}
+	args := []string{"serve", "--listen", addr, "--data-dir", "data", "--kafka", broker, "--topic-prefix", name, "--flush-interval", flushInterval.String()}
+	if !c.DefaultRules {
+		if err := os.WriteFile(filepath.Join(dir, "rules.yaml"), []byte(hicamRules), 0o600); err != nil {
+			return r, err
+		}
+		args = append(args, "--config", "rules.yaml")
+	}
+	if c.Profile != "" {
+		args = append(args, "--pprof")
+	}
+	base := "http://" + addr
+	t := target{base + wire.BatchesPath, http.Header{"Content-Type": {wire.ContentTypeProto}}, protoEncoders(w)}
+	if format == "json" {
+		t.header, t.newEncoder = http.Header{"Content-Type": {"application/json"}}, jsonEncoders(w)
+	}
+	l := newLedger(w, c.DefaultRules)
+
+	p, err := startProcess(ctx, dir, base+"/readyz", c.HicamEnv, c.Hicam, append(args, c.HicamArg...)...)
+	if err != nil {
+		return r, err
+	}
+	defer p.kill()
+	group, groupCtx := errgroup.WithContext(ctx)
+	sent := make(chan struct{})
+	group.Go(func() (err error) {
+		defer close(sent)
+		r.elapsed, err = send(groupCtx, l, t, c.Connections, c.Rate)
+		return err
+	})
+	if c.Profile != "" {
+		group.Go(func() error { return profile(groupCtx, base, filepath.Join(c.Profile, name), sent) })
+	}
+	if err := group.Wait(); err != nil {
+		return r, p.explain(err)
+	}
+	// SIGTERM makes it flush and deliver, so that work is counted too.
+	if r.usage, err = p.stop(syscall.SIGTERM); err != nil {
+		return r, p.explain(err)
+	}
+	if err := readBack(ctx, l, sink.ReaderConfig{Brokers: []string{broker}, TopicPrefix: name}); err != nil {
+		return r, p.explain(err)
+	}
+	r.events, err = l.check()
+	return r, p.explain(err)
+}
+
+// readBack enters every event in the ledger, taking each id once as any consumer must.
+func readBack(ctx context.Context, l *ledger, cfg sink.ReaderConfig) error {
+	reader, err := sink.OpenReader(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reader.Close() }()
+	for {
+		readCtx, cancel := context.WithTimeout(ctx, retryLimit)
+		batch, err := reader.Read(readCtx)
+		cancel()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err := errors.Join(append(batch.Problems, err)...); err != nil {
+			return fmt.Errorf("read the output: %w", err)
+		}
+		for _, e := range batch.Events {
+			l.observe(e.Name, e.Tags, e.Value)
+		}
+	}
+}
+
+// profile saves CPU profiles one after another, since each needs its length in
+// advance, until the flush after the last request has had its time.
+func profile(ctx context.Context, base, prefix string, sent <-chan struct{}) error {
+	const length = flushInterval + 2*time.Second
+	if err := os.MkdirAll(filepath.Dir(prefix), 0o755); err != nil {
+		return err
+	}
+	stale, _ := filepath.Glob(prefix + ".*.pprof")
+	for _, path := range stale {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	for n, last := 1, false; !last; n++ {
+		select {
+		case <-sent:
+			last = true
+		default:
+		}
+		data, err := get(ctx, fmt.Sprintf("%s/debug/pprof/profile?seconds=%.0f", base, length.Seconds()))
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(fmt.Sprintf("%s.%d.pprof", prefix, n), data, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,23 @@
+// Command loadtest measures HiCam beside its peers, and checks what each puts
+// out against what it was given. It runs on Linux and uses only loopback.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type cli struct {
+	Ingest ingestCmd `cmd:"" help:"Measure a reducer's CPU and memory, from HTTP to Kafka, beside vmagent's stream aggregation."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	k := kong.Parse(&cli{}, kong.Name("loadtest"), kong.BindTo(ctx, (*context.Context)(nil)))
+	k.FatalIfErrorf(k.Run())
+}
