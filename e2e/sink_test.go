@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/rand"
@@ -10,7 +11,9 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -378,6 +381,48 @@ func TestReaderPassesTransactionMarkers(t *testing.T) {
 	eventually(t, "the marker", func() bool { return strings.Contains(g.kcat("", "-Q", "-t", g.topic+":0:-1")[0], "offset 12") })
 	if problems := g.wantRead(g.reader(sink.ReaderConfig{}), 0, 11, true); problems != nil {
 		t.Error(problems)
+	}
+}
+
+func TestTail(t *testing.T) {
+	g := newSinkRig(t, sink.KafkaConfig{Partitions: 1})
+	g.write(0, 2000)
+	g.write(1000, 3000)
+	tail := func(stdin io.Reader, args ...string) string {
+		cmd := exec.CommandContext(t.Context(), hicamBinary(t), append([]string{"tail"}, args...)...)
+		cmd.Stdin = stdin
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("tail %q: %v\n%s", args, err, out)
+		}
+		return string(out)
+	}
+	var want strings.Builder
+	for _, r := range sinkRecords(1000, 2000) {
+		fmt.Fprintf(&want, "%s\n", r.Value)
+	}
+	dir := t.TempDir()
+	g.must(os.WriteFile(filepath.Join(dir, "events.jsonl"), []byte(want.String()+want.String()), 0o600))
+	for source, got := range map[string]string{
+		"Kafka":          tail(nil, "--kafka", g.broker.Addr, "--topic-prefix", g.prefix, "--topic", "metrics", "--name", "fs.*", "--tag", "app=application_1735_0001"),
+		"data directory": tail(nil, "--data-dir", dir),
+		"standard input": tail(strings.NewReader(want.String()+want.String()), "-"),
+	} {
+		if got != want.String() {
+			t.Errorf("from the %s: %d bytes, want %d: %.300s", source, len(got), want.Len(), got)
+		}
+	}
+
+	cmd := exec.CommandContext(t.Context(), hicamBinary(t), "tail", "-f", "--kafka", g.broker.Addr, "--topic-prefix", g.prefix, "--tag", "app=application_1735_0009")
+	stdout, err := cmd.StdoutPipe()
+	g.must(err)
+	g.must(cmd.Start())
+	defer time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
+	g.write(9000, 9001)
+	line, err := bufio.NewReader(stdout).ReadString('\n')
+	g.must(errors.Join(err, cmd.Process.Signal(os.Interrupt), cmd.Wait()))
+	if !strings.Contains(line, `"value":9000}`) {
+		t.Errorf("following gave %q", line)
 	}
 }
 

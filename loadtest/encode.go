@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 	"github.com/hicam/hicam/internal/protofield"
 	"github.com/hicam/hicam/wire"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -117,6 +118,18 @@ func protoEncoders(w *workload) func() encoder {
 			return b
 		}
 	}
+}
+
+func withZstd(newEncoder func() encoder) (func() encoder, error) {
+	z, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest))
+	return func() encoder {
+		encode := newEncoder()
+		var b []byte
+		return func(r *request) []byte {
+			b = z.EncodeAll(encode(r), b[:0])
+			return b
+		}
+	}, err
 }
 
 // Field numbers of Prometheus's remote write protocol, version 1.

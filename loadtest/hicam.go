@@ -37,8 +37,14 @@ func (c *ingestCmd) runHicam(ctx context.Context, w *workload, format, broker, n
 	}
 	base := "http://" + addr
 	t := target{base + wire.BatchesPath, http.Header{"Content-Type": {wire.ContentTypeProto}}, protoEncoders(w)}
-	if format == "json" {
+	switch format {
+	case "json":
 		t.header, t.newEncoder = http.Header{"Content-Type": {"application/json"}}, jsonEncoders(w)
+	case "protobuf-zstd":
+		t.header.Set("Content-Encoding", "zstd")
+		if t.newEncoder, err = withZstd(t.newEncoder); err != nil {
+			return r, err
+		}
 	}
 	l := newLedger(w, c.DefaultRules)
 

@@ -20,7 +20,7 @@ type ingestCmd struct {
 	Hicam        string   `type:"existingfile" placeholder:"PATH" help:"The hicam binary. Default: built from this checkout."`
 	Vmagent      string   `type:"existingfile" placeholder:"PATH" help:"The vmagent binary to compare with."`
 	Series       []int    `default:"100000,1000000" help:"Numbers of output series, in multiples of 1000."`
-	Formats      []string `default:"protobuf,json" enum:"protobuf,json,none" help:"How batches go to HiCam: protobuf, json, or none to run vmagent alone."`
+	Formats      []string `default:"protobuf,protobuf-zstd,json" enum:"protobuf,protobuf-zstd,json,none" help:"How batches go to HiCam: protobuf, protobuf-zstd (as the Go reporter sends them), json, or none to run vmagent alone."`
 	Points       int      `default:"50000000" help:"Points in each run, in multiples of 1000."`
 	Rate         int      `help:"Points a second, for every server alike. Default: as fast as each takes them."`
 	Connections  int      `default:"16" help:"Requests in flight."`

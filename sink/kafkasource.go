@@ -150,14 +150,14 @@ func (s *kafkaSource) listOffsets(ctx context.Context, ids []partitionID, which 
 
 func (s *kafkaSource) read(ctx context.Context, out *collector) error {
 	err := s.poll(ctx, out)
-	switch {
-	case err == nil:
+	switch err {
+	case nil:
 		if s.backoff > 0 {
 			s.log.Info("reading from Kafka again")
 		}
 		s.backoff = 0
 		return nil
-	case err == io.EOF: // ours; a broken connection's is wrapped
+	case io.EOF: // ours; a broken connection's is wrapped
 		return err
 	}
 	s.cluster.reset()

@@ -9,11 +9,9 @@ import (
 
 // These let a consumer import the package on any system.
 
-const nonBlocking = 0
-
 func pipeBuf() int { return 512 }
 
-func openForStream(path string) (*os.File, error) { return os.OpenFile(path, os.O_WRONLY, 0) }
+func openForStream(path string, flag int) (*os.File, error) { return os.OpenFile(path, flag, 0) }
 
 func awaitReadable(ctx context.Context, _ *os.File) error { return ctx.Err() }
 func awaitWritable(ctx context.Context, _ *os.File) error { return ctx.Err() }

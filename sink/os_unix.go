@@ -11,9 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// nonBlocking opens a named pipe without waiting for its other end.
-const nonBlocking = unix.O_NONBLOCK
-
 // pipeBuf is PIPE_BUF.
 func pipeBuf() int {
 	if runtime.GOOS == "linux" {
@@ -22,10 +19,11 @@ func pipeBuf() int {
 	return 512
 }
 
-func openForStream(path string) (*os.File, error) {
+// openForStream does not wait for a named pipe's other end.
+func openForStream(path string, flag int) (*os.File, error) {
 	fd, ok := standardStreams[path]
 	if !ok {
-		return os.OpenFile(path, os.O_WRONLY|nonBlocking, 0)
+		return os.OpenFile(path, flag|unix.O_NONBLOCK, 0)
 	}
 	// On a copy, a broken pipe is an error and not the end of the process.
 	fd, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)

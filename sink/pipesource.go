@@ -19,7 +19,7 @@ type pipeSource struct {
 }
 
 func openPipeSource(path string) (source, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|nonBlocking, 0)
+	file, err := openForStream(path, os.O_RDONLY)
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,9 @@ import (
 	"syscall"
 )
 
-// standardStreams are written through their descriptors. Opening them by name
+// standardStreams are used through their descriptors. Opening them by name
 // fails for a socket or another user's pipe, and loses a file's offset.
-var standardStreams = map[string]int{"/dev/stdout": 1, "/dev/stderr": 2, "/dev/fd/1": 1, "/dev/fd/2": 2}
+var standardStreams = map[string]int{"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2, "/dev/fd/1": 1, "/dev/fd/2": 2}
 
 func isStream(path string) bool {
 	if _, ok := standardStreams[path]; ok {
@@ -42,7 +42,7 @@ func openStream(path string) (*stream, error) {
 }
 
 func (s *stream) open() (err error) {
-	if s.file, err = openForStream(s.path); err != nil {
+	if s.file, err = openForStream(s.path, os.O_WRONLY); err != nil {
 		return err
 	}
 	info, err := s.file.Stat()
