@@ -71,6 +71,11 @@ func (e Event) MarshalJSON() ([]byte, error) {
 			Sum   float64 `json:"sum"`
 			Count int64   `json:"count"`
 		}{plain(e), e.Min, e.Max, e.Sum, e.Count})
+	case KindHistogram:
+		return json.Marshal(struct {
+			plain
+			Buckets []Bucket `json:"buckets"`
+		}{plain(e), append([]Bucket{}, e.Buckets...)})
 	}
 	return json.Marshal(plain(e))
 }

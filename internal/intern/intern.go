@@ -85,6 +85,9 @@ func (t *Table) place(id uint32) {
 // Reset empties the table and keeps its memory, unless that is far more than
 // its last use needed: clearing it would then cost more than the use.
 func (t *Table) Reset() {
+	if len(t.ends) == 0 {
+		return
+	}
 	if len(t.slots) > 1024 && len(t.slots) > 16*len(t.ends) {
 		*t = Table{}
 	}

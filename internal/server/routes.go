@@ -18,9 +18,9 @@ func (s *server) routes() http.Handler {
 	// is taken for JSON.
 	sameOrigin := http.NewCrossOriginProtection()
 	sameOrigin.SetDenyHandler(failure(http.StatusForbidden, "a page of another origin may not send batches"))
-	router.Method(http.MethodPost, wire.BatchesPath, sameOrigin.Handler(s.reducer))
-	router.Get("/v1/reducers", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set(wire.HomeHeader, s.reducer.ID())
+	named := router.With(middleware.SetHeader(wire.HomeHeader, s.reducer.ID()))
+	named.Method(http.MethodPost, wire.BatchesPath, sameOrigin.Handler(s.reducer))
+	named.Get("/v1/reducers", func(w http.ResponseWriter, _ *http.Request) {
 		respond(w, http.StatusOK, map[string]any{"reducers": s.cluster.reducers()})
 	})
 	router.Get("/healthz", probe(s.reducer.Err))

@@ -54,6 +54,10 @@ func (m *FS) CrashAt(n int) { m.locked(func() { m.crashAt = m.changes + n }) }
 // FailAt makes the nth change from now, and only that, fail with EIO.
 func (m *FS) FailAt(n int) { m.locked(func() { m.failAt = m.changes + n }) }
 
+// Heal calls off CrashAt and FailAt. After a crash, that leaves what a killed
+// process would: all that it wrote, synced or not.
+func (m *FS) Heal() { m.locked(func() { m.crashAt, m.failAt = 0, 0 }) }
+
 // Tripped reports whether the change given to CrashAt or FailAt has come.
 func (m *FS) Tripped() (tripped bool) {
 	m.locked(func() { tripped = m.changes >= max(m.crashAt, m.failAt) })
