@@ -43,9 +43,13 @@ func Cut[K Key](keys []K, more bool) int {
 	if clustered(keys, chunkBits) {
 		limit, inner = min(limit, samePrefix(keys, chunkBits)), containerBits
 	}
-	for i := 1; i < limit; i++ {
-		if clustered(keys[i:], inner) {
-			return i
+	if len(keys) > clusterKeys {
+		ends, span := keys[clusterKeys:min(len(keys), limit+clusterKeys-1)], uint64(1)<<inner
+		starts := keys[1:][:len(ends)]
+		for i := range ends {
+			if starts[i][0]^ends[i][0] < span {
+				return i + 1
+			}
 		}
 	}
 	return limit

@@ -26,72 +26,94 @@ func planRice[K Key](keys []K) (low uint, size int) {
 
 func lowBytes(n int, low uint) int { return ((n-1)*int(low) + 7) / 8 }
 
+// wordBits is the widest field that one 64-bit access reaches at any bit offset. Only
+// blocks of a small set have more low bits.
+const wordBits = 56
+
+// The loops below are functions of their own so that their variables stay in registers.
+
 func appendRice[K Key](dst []byte, keys []K, low uint, size int) []byte {
-	start := len(dst)
+	start, split := len(dst), lowBytes(len(keys), low)
 	dst = slices.Grow(dst, size+8)
 	out := dst[start : start+size+8] // whole words are written
-	low &= 63
-	mask, least := uint64(1)<<low-1, step[K]()
+	if low <= wordBits {
+		putLows(out, keys, low)
+	} else {
+		putLongLows(out, keys, low)
+	}
+	return dst[:start+split+putHighs(out[split:], keys, low)]
+}
 
+func putLows[K Key](out []byte, keys []K, low uint) {
+	mask, previous := uint64(1)<<low-1, keys[0][0]
 	var word uint64
-	var used uint
-	at := 0
-	for i := 1; i < len(keys); i++ {
-		v := (keys[i][0] - keys[i-1][0] - least) & mask
-		word |= v << (used & 63)
-		if used += low; used >= 64 {
-			binary.LittleEndian.PutUint64(out[at:], word)
-			at, used = at+8, used-64
-			word = v >> ((low - used) & 63)
-		}
+	var bit uint
+	for _, k := range keys[1:] {
+		word |= (k[0] - previous - step[K]()) & mask << (bit & 7)
+		binary.LittleEndian.PutUint64(out[bit>>3:bit>>3+8:bit>>3+8], word)
+		word >>= (bit&7 + low) & 56
+		bit, previous = bit+low, k[0]
 	}
-	binary.LittleEndian.PutUint64(out[at:], word)
+}
 
-	at, word, used = lowBytes(len(keys), low), 0, 0
-	for i := 1; i < len(keys); i++ {
-		used += uint((keys[i][0] - keys[i-1][0] - least) >> low)
-		for used >= 64 {
-			binary.LittleEndian.PutUint64(out[at:], word)
-			at, used, word = at+8, used-64, 0
-		}
-		word |= 1 << (used & 63)
-		used++
+func putLongLows[K Key](out []byte, keys []K, low uint) {
+	clear(out)
+	for i, k := range keys[1:] {
+		v, bit := (k[0]-keys[i][0]-step[K]())&(1<<low-1), uint(i)*low
+		out[bit>>3] |= byte(v << (bit & 7))
+		binary.LittleEndian.PutUint64(out[bit>>3+1:], v>>(8-bit&7))
 	}
-	binary.LittleEndian.PutUint64(out[at:], word)
-	return dst[:start+at+int(used+7)/8]
+}
+
+// putHighs returns the number of bytes used.
+func putHighs[K Key](out []byte, keys []K, low uint) int {
+	clear(out)
+	previous, bit := keys[0][0], uint64(0)
+	for _, k := range keys[1:] {
+		bit += (k[0] - previous - step[K]()) >> (low & 63)
+		out[bit>>3] |= 1 << (bit & 7)
+		bit, previous = bit+1, k[0]
+	}
+	return int(bit+7) / 8
 }
 
 // decodeRice fills in the heads of keys[1:].
 func decodeRice[K Key](keys []K, low uint, data []byte) {
-	low &= 63
-	rest := keys[1:]
+	sum, rest := keys[0][0], keys[1:]
+	getHighs(rest, data[lowBytes(len(keys), low):])
+	quick := 0
+	if low <= wordBits && len(data) >= 8 {
+		quick = min(len(rest), (len(data)-8)*8/int(max(low, 1)))
+		sum = addLows(rest[:quick], sum, low, data)
+	}
+	for i := quick; i < len(rest); i++ {
+		bit := uint(i) * low
+		at := int(bit >> 3)
+		sum += (load(data, at)>>(bit&7)|load(data, at+8)<<(64-bit&7))&(1<<low-1) + step[K]()
+		rest[i][0] = rest[i][0]<<low + sum
+	}
+}
 
-	// First the sum of the high parts so far, which is the number of zeros so far.
+// getHighs sets each head to the sum of the high parts so far: the zeros before its one.
+func getHighs[K Key](keys []K, data []byte) {
 	i := 0
-	for at, base := lowBytes(len(keys), low), 0; at < len(data); at, base = at+8, base+64 {
+	for at := 0; at < len(data); at += 8 {
 		for w := load(data, at); w != 0; w &= w - 1 {
-			rest[i][0] = uint64(base+bits.TrailingZeros64(w)-i) << low
+			keys[i][0] = uint64(8*at + bits.TrailingZeros64(w) - i)
 			i++
 		}
 	}
+}
 
-	mask, least, sum := uint64(1)<<low-1, step[K](), keys[0][0]
-	bit := uint(0)
-	i = 0
-	if low <= 56 { // one load holds a low part at any bit offset
-		for ; i < len(rest) && int(bit>>3)+8 <= len(data); i++ {
-			at := int(bit >> 3)
-			sum += binary.LittleEndian.Uint64(data[at:at+8:at+8])>>(bit&7)&mask + least
-			rest[i][0] += sum
-			bit += low
-		}
-	}
-	for ; i < len(rest); i++ {
-		at := int(bit >> 3)
-		sum += (load(data, at)>>(bit&7)|load(data, at+8)<<(64-bit&7))&mask + least
-		rest[i][0] += sum
+// addLows completes the heads, and returns sum with the low parts added.
+func addLows[K Key](keys []K, sum uint64, low uint, data []byte) uint64 {
+	unit, bit := uint64(1)<<low, uint(0)
+	for i := range keys {
+		sum += binary.LittleEndian.Uint64(data[bit>>3:bit>>3+8:bit>>3+8])>>(bit&7)&(unit-1) + step[K]()
+		keys[i][0] = keys[i][0]*unit + sum
 		bit += low
 	}
+	return sum
 }
 
 // load reads a little-endian word, with zeros past the end of data.

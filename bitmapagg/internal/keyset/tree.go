@@ -13,14 +13,16 @@ const (
 	pageBlocks = 1024
 	// A page lets 1/pendingShare of its count wait. Each add then pays for recoding
 	// pendingShare keys, and each member for 1/pendingShare of a plain key's memory.
-	pendingShare = 8
+	pendingShare = 6
 	minPending   = 64
 	maxPending   = 1 << 18
+	inboxKeys    = 32
 )
 
 type tree[K block.Key] struct {
 	floors []K // floors[i] is the least key that belongs in pages[i]; floors[0] is zero
 	pages  []*page[K]
+	inbox  []K        // keys on their way to a page; nil until there are two pages
 	dirty  []*page[K] // includes every page with pending keys
 	count  uint64     // of keys in blocks
 	bytes  int        // of everything that the pages refer to
@@ -31,29 +33,60 @@ func newTree[K block.Key]() *tree[K] {
 }
 
 func (t *tree[K]) memoryBytes() int {
-	return int(unsafe.Sizeof(*t)) + capBytes(t.floors) + capBytes(t.pages) + capBytes(t.dirty) +
+	return int(unsafe.Sizeof(*t)) + capBytes(t.floors) + capBytes(t.pages) + capBytes(t.dirty) + capBytes(t.inbox) +
 		len(t.pages)*int(unsafe.Sizeof(page[K]{})) + t.bytes
 }
 
-// route returns the index of k's page. It does not branch on keys, which are random.
+// atLeast is all ones if k >= floor and else 0. It does not branch on keys, which are random.
+func atLeast[K block.Key](k, floor K) int {
+	var less uint64
+	if len(k) == 2 {
+		_, less = bits.Sub64(k[len(k)-1], floor[len(k)-1], 0)
+	}
+	_, less = bits.Sub64(k[0], floor[0], less)
+	return int(less) - 1
+}
+
+// route returns the index of k's page.
 func (t *tree[K]) route(k K) int {
-	floors, at := t.floors, 0
-	for n := len(floors); n > 1; {
-		half := n >> 1
-		floor := &floors[at+half]
-		var less uint64
-		if len(k) == 2 {
-			_, less = bits.Sub64(k[len(k)-1], (*floor)[len(k)-1], 0)
-		}
-		_, less = bits.Sub64(k[0], (*floor)[0], less)
-		at += half & int(less-1)
-		n -= half
+	at := 0
+	for n := len(t.floors); n > 1; n -= n >> 1 {
+		at += n >> 1 & atLeast(k, t.floors[at+n>>1])
 	}
 	return at
 }
 
 func (t *tree[K]) add(k K) {
-	p := t.pages[t.route(k)]
+	if len(t.pages) == 1 {
+		t.put(t.pages[0], k)
+		return
+	}
+	if t.inbox = append(t.inbox, k); len(t.inbox) == inboxKeys {
+		t.deliver()
+	}
+}
+
+// deliver routes the inbox's keys in step, so that their loads overlap.
+func (t *tree[K]) deliver() {
+	var routes [inboxKeys]int
+	keys, floors := t.inbox, t.floors
+	at := routes[:len(keys)]
+	for n := len(floors); n > 1; n -= n >> 1 {
+		for i, k := range keys {
+			at[i] += n >> 1 & atLeast(k, floors[at[i]+n>>1])
+		}
+	}
+	for i, k := range keys {
+		if len(t.floors) != len(floors) { // a page has split since
+			at[i] = t.route(k)
+		}
+		t.put(t.pages[at[i]], k)
+	}
+	t.inbox = keys[:0]
+}
+
+// put makes k pending in its page p.
+func (t *tree[K]) put(p *page[K], k K) {
 	if len(p.pending) == cap(p.pending) {
 		p = t.makeRoom(p, k)
 	}
@@ -63,7 +96,7 @@ func (t *tree[K]) add(k K) {
 // addAscending is add for each key, with one search for many keys.
 func (t *tree[K]) addAscending(keys []K) {
 	for len(keys) > 0 {
-		t.add(keys[0])
+		t.put(t.pages[t.route(keys[0])], keys[0])
 		at := t.route(keys[0])
 		keys = keys[1:]
 		p := t.pages[at]
@@ -95,6 +128,9 @@ func (t *tree[K]) makeRoom(p *page[K], k K) *page[K] {
 
 // settle leaves no key pending. It writes nothing if none is.
 func (t *tree[K]) settle() {
+	if len(t.inbox) > 0 {
+		t.deliver()
+	}
 	if len(t.dirty) == 0 {
 		return
 	}
