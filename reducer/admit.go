@@ -38,7 +38,7 @@ func (r *Reducer) admit(ctx context.Context, b *batch, sent []byte) (duplicate b
 	if err := r.room(len(sent)); err != nil {
 		return false, err
 	}
-	end, err := r.journal.Append(b.envelope.append(make([]byte, 0, 64)), sent)
+	end, err := r.journal.Append(b.appendEnvelope(make([]byte, 0, 64)), sent)
 	if err == nil {
 		err = r.journal.Sync(end)
 	}

@@ -30,7 +30,7 @@ const (
 	envelopeFixed   = 3 + 8 + 8 + 1
 )
 
-func (e *envelope) append(out []byte) []byte {
+func (e *envelope) appendEnvelope(out []byte) []byte {
 	var proto byte
 	if e.proto {
 		proto = 1

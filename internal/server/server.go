@@ -5,6 +5,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -116,7 +117,9 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reload <-chan
 			if web.Shutdown(grace) != nil {
 				_ = web.Close() // their senders retry
 			}
-			<-stopped
+			if err := <-stopped; !errors.Is(err, http.ErrServerClosed) {
+				return err
+			}
 			return nil
 		}
 	}
