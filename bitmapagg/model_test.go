@@ -277,3 +277,22 @@ func TestChunkRangesPartitionASet(t *testing.T) {
 		}
 	})
 }
+
+func TestWholeContainersStayRuns(t *testing.T) {
+	const n = 5<<16 + 10
+	s := New(Integer)
+	for i := range uint64(n) {
+		if id := n - 1 - i; id != 70_000 {
+			must(t, s.AddIntegers(id))
+		}
+	}
+	data := encode(t, s)
+	if s.Count() != n-1 || len(data) > 100 || s.MemoryBytes() > 1000 {
+		t.Errorf("%d ids take %d bytes stored and %d of heap", s.Count(), len(data), s.MemoryBytes())
+	}
+	for id, want := range map[uint64]bool{0: true, 65535: true, 69_999: true, 70_000: false, 70_001: true, n - 1: true, n: false} {
+		if got, err := decode(t, data).Contains(decimal(id)); got != want || err != nil {
+			t.Errorf("Contains(%d) = %v, %v", id, got, err)
+		}
+	}
+}

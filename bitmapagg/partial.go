@@ -87,7 +87,7 @@ func writeKeys[K block.Key](w *partial.Writer[K], batches iter.Seq[[]K]) (int64,
 }
 
 // Read reads r to its end, which must be exactly one partial. Time and memory are
-// proportional to its bytes, whatever they are. The count is not: 11 bytes can hold 65,536
+// proportional to its bytes, whatever they are. The count is not: 8 bytes can hold 65,536
 // consecutive integers, so check [Set.Count] before working on a set from a stranger.
 func Read(r io.Reader) (*Set, error) {
 	t, err := readHeader(r)

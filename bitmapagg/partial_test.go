@@ -129,19 +129,21 @@ func sealed(t IDType, blocks []byte) []byte {
 
 func TestBadBlocksUnderAGoodChecksum(t *testing.T) {
 	top := string(binary.AppendUvarint(nil, 1<<64-1))
-	if decode(t, sealed(Integer, []byte("\x05\x03\x02\x40\x02"))).Count() != 3 {
+	if decode(t, sealed(Integer, []byte("\x05\x02\x02\x40"))).Count() != 3 {
 		t.Fatal("the valid block is misread")
 	}
 	for what, blocks := range map[string]string{
-		"overlapping blocks": "\x05\x03\x02\x40\x02" + "\x02\x01\x00",
+		"overlapping blocks": "\x05\x02\x02\x40" + "\x02\x01\x00",
 		"repeated key":       "\x05\x01\x00" + "\x00\x01\x00",
 		"head overflows":     top + "\x01\x00" + "\x02\x01\x00",
-		"run overflows":      top + "\x03\x01\x40\x01",
+		"run overflows":      top + "\x02\x01\x40",
+		"absence overflows":  "\x00\x0D\x01\x40\x00" + top,
+		"half a run":         "\x05\x03\x02\x40\x00",
 		"gap overflows":      top + "\x03\x01\x00\x01",
 		"high part too long": "\x00\x0B\x01\x3F\x00\x00\x00\x00\x00\x00\x00\x00\x04",
-		"runs too short":     "\x05\x03\x02\x40\x01",
+		"no last run":        "\x05\x04\x02\x40\x02\x00",
 		"too few ones":       "\x05\x03\x02\x00\x01",
-		"too many keys":      "\x05\x07\x80\x80\x04\x40\x80\x80\x04",
+		"too many keys":      "\x05\x04\x80\x80\x04\x40",
 		"unknown coding":     "\x05\x03\x01\x41\x01",
 		"body past the end":  "\x05\x09\x00",
 		"empty body":         "\x05\x00",
@@ -182,7 +184,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestReadDoesNotExpandRuns(t *testing.T) {
-	data := sealed(Integer, bytes.Repeat([]byte("\x80\x80\x04\x07\xFF\xFF\x03\x40\xFF\xFF\x03"), 1400))
+	data := sealed(Integer, bytes.Repeat([]byte("\x80\x80\x04\x04\xFF\xFF\x03\x40"), 1400))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	s := decode(t, data)

@@ -76,7 +76,7 @@ func (b Block[K]) Decode(dst []K) []K {
 // Contains reports whether k is in the block. It may use and grow scratch.
 func (b Block[K]) Contains(k K, scratch *[]K) bool {
 	if n, _, coded := b.parts(); n > 1 && coded[0] == codingRuns {
-		return runsContain(b.Head, coded[1:], k[0])
+		return runsContain(b.Head, n, coded[1:], k[0])
 	}
 	*scratch = b.Decode((*scratch)[:0])
 	return Has(*scratch, k)
