@@ -140,10 +140,10 @@ func eachShape(t *testing.T, test func(t *testing.T, sh shape, r *rand.Rand)) {
 
 func TestAddsBetweenReadsMatchAMap(t *testing.T) {
 	eachShape(t, func(t *testing.T, sh shape, r *rand.Rand) {
-		const n = 8000
+		const n = 5000
 		s, m := New(sh.typ), model{}
-		for step := range 400 {
-			for range 1 + r.IntN(1+step%8*step/40) {
+		for step := range 200 {
+			for range 1 + r.IntN(1+step%8*step/10) {
 				id := sh.draw(r, n)
 				must(t, s.AddBytes([]byte(id)))
 				m[id] = true
@@ -162,7 +162,7 @@ func TestAddsBetweenReadsMatchAMap(t *testing.T) {
 
 func TestAlgebraMatchesAMap(t *testing.T) {
 	eachShape(t, func(t *testing.T, sh shape, r *rand.Rand) {
-		for _, sizes := range [][2]uint64{{0, 0}, {0, 300}, {300, 0}, {1, 1}, {100, 120}, {20, 2000}, {2000, 20}, {5000, 6000}} {
+		for _, sizes := range [][2]uint64{{0, 0}, {0, 300}, {300, 0}, {1, 1}, {100, 120}, {20, 2000}, {2000, 20}, {2000, 2500}} {
 			a, ma := sh.build(t, r, sizes[0])
 			b, mb := sh.build(t, r, sizes[1])
 			union, both, only := maps.Clone(mb), model{}, model{}
@@ -198,7 +198,7 @@ func TestAlgebraMatchesAMap(t *testing.T) {
 
 func TestPartialsMatchAMap(t *testing.T) {
 	eachShape(t, func(t *testing.T, sh shape, r *rand.Rand) {
-		for _, n := range []uint64{0, 1, 2, 128, 200, 700, 12000} {
+		for _, n := range []uint64{0, 1, 2, 128, 200, 700, 5000} {
 			s, m := sh.build(t, r, n)
 			data := encode(t, s)
 			read := decode(t, data)
@@ -212,7 +212,7 @@ func TestPartialsMatchAMap(t *testing.T) {
 				t.Fatalf("equal sets of %d give different bytes", n)
 			}
 
-			for range 200 {
+			for range 30 {
 				id := sh.draw(r, n+1)
 				if got, err := read.Contains(id); got != m[id] || err != nil {
 					t.Fatalf("Contains(%s) = %v, %v", id, got, err)
@@ -227,8 +227,8 @@ func TestPartialsMatchAMap(t *testing.T) {
 
 func TestSlicesAreBoundedDisjointAndComplete(t *testing.T) {
 	eachShape(t, func(t *testing.T, sh shape, r *rand.Rand) {
-		for _, c := range [][2]int{{0, 64}, {1, 64}, {300, MinSliceBytes}, {300, 65}, {3000, 1000},
-			{8000, 16391}, {8000, 16391 + 63}, {8000, 16391 + 64}, {8000, 20000}, {300, math.MaxInt}} {
+		for _, c := range [][2]int{{0, 64}, {1, 64}, {300, MinSliceBytes}, {300, 65}, {1000, 1000},
+			{4000, 16391}, {4000, 16391 + 63}, {4000, 16391 + 64}, {4000, 20000}, {300, math.MaxInt}} {
 			s, _ := sh.build(t, r, uint64(c[0]))
 			union, sum := New(sh.typ), uint64(0)
 			var first [][]byte

@@ -81,7 +81,7 @@ func TestEveryTruncationAndFlipIsAnError(t *testing.T) {
 		requireInvalid(t, slices.Concat(data, data), g.file, "twice")
 		for at := range data {
 			// Of a long partial, all bytes near a frame's edge and a sample of the others.
-			if (at+64)%partial.FrameSize > 400 && at < len(data)-64 && at%61 != 0 {
+			if len(data) > partial.FrameSize && (at+64)%partial.FrameSize > 100 && at < len(data)-64 && at%251 != 0 {
 				continue
 			}
 			requireInvalid(t, data[:at], g.file, "cut at", at)

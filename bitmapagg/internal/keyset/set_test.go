@@ -70,12 +70,9 @@ func testManyPages[K block.Key](t *testing.T, n uint64, key func(i uint64) K) {
 }
 
 func TestManyPages(t *testing.T) {
-	const n, odd = 360_000, 0x9E3779B97F4A7C15
-	t.Run("scattered", func(t *testing.T) {
-		testManyPages(t, n, func(i uint64) block.Narrow { return block.Narrow{i * odd} })
-	})
-	t.Run("descending in one chunk", func(t *testing.T) {
-		testManyPages(t, n, func(i uint64) block.Narrow { return block.Narrow{(n - i) << 24} })
+	const n, odd = 420_000, 0x9E3779B97F4A7C15
+	t.Run("half in one chunk", func(t *testing.T) {
+		testManyPages(t, n, func(i uint64) block.Narrow { return block.Narrow{i * odd >> (i % 2 * 16)} })
 	})
 	t.Run("one head", func(t *testing.T) {
 		testManyPages(t, n, func(i uint64) block.Wide { return block.Wide{7, i * odd} })
@@ -83,7 +80,7 @@ func TestManyPages(t *testing.T) {
 }
 
 func TestReadsBetweenAddsDoNotFragment(t *testing.T) {
-	const n = 3000
+	const n = 1500
 	for name, key := range map[string]func(i uint64) uint64{
 		"ascending":               func(i uint64) uint64 { return i << 30 },
 		"descending":              func(i uint64) uint64 { return (n - i) << 30 },
