@@ -29,6 +29,7 @@ type accumulator struct {
 	open   period // its to is the end of the current window
 	ended  []period
 	bytes  int
+	taken  int // series that have been taken and not yet released
 	closed bool
 }
 
@@ -98,14 +99,23 @@ func (a *accumulator) end(now time.Time) {
 	a.begin(now)
 }
 
-// take empties the accumulator.
+// take empties the accumulator. Its series count towards len until release.
 func (a *accumulator) take(now time.Time) []period {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.end(now)
 	taken := a.ended
+	for _, p := range taken {
+		a.taken += len(p.series)
+	}
 	a.ended, a.bytes = nil, 0
 	return taken
+}
+
+func (a *accumulator) release() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.taken = 0
 }
 
 // collapse merges the ended periods into the open one, and returns how many
@@ -144,7 +154,7 @@ func (a *accumulator) crowded() bool {
 func (a *accumulator) len() int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	n := len(a.open.series)
+	n := a.taken + len(a.open.series)
 	for _, p := range a.ended {
 		n += len(p.series)
 	}

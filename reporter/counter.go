@@ -35,6 +35,7 @@ const (
 func (c *Counter) Add(delta int64) {
 	if delta > maxHandleDelta || delta < -maxHandleDelta {
 		c.record(delta)
+		c.r.warnIfClosed()
 		return
 	}
 	if n := c.n.Add(delta); n > maxHandleSum || n < -maxHandleSum {
@@ -77,6 +78,7 @@ func (r *Reporter) list(c *Counter) {
 	pushing.Add(-1)
 	if r.closed.Load() {
 		r.drainHandles() // nobody else will, and the drop must not be silent
+		r.warnIfClosed()
 	} else if l.pushes.Add(1)%drainEvery == 0 {
 		r.crowded.raise()
 	}

@@ -214,9 +214,9 @@ func (q *queue) warn(cause error) {
 
 func (q *queue) logRarely(msg string, args ...any) {
 	q.mu.Lock()
-	due := time.Since(q.loggedAt) >= logEvery
+	due := time.Since(q.loggedAt[msg]) >= logEvery
 	if due {
-		q.loggedAt = time.Now()
+		q.loggedAt[msg] = time.Now()
 	}
 	q.mu.Unlock()
 	if due {

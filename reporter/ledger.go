@@ -73,8 +73,7 @@ func (a account) lossesSince(before counts) error {
 
 // ledger counts mishaps for the metrics, the log, and the errors of Sync and Close.
 type ledger struct {
-	log  *slog.Logger
-	late sync.Once
+	log *slog.Logger
 
 	mu sync.Mutex
 	account
@@ -89,12 +88,6 @@ func (l *ledger) note(m mishap, n int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.total[m] += n
-}
-
-// noteLate logs by itself, since the background work may have ended.
-func (l *ledger) noteLate() {
-	l.note(droppedLate, 1)
-	l.late.Do(func() { l.log.Warn("hicam reporter: " + mishaps[droppedLate].text) })
 }
 
 // noteLost counts a batch's points, and owes again the metrics that it carried.

@@ -36,7 +36,8 @@ type Options struct {
 	// Client sends the requests. Redirects are never followed.
 	Client *http.Client
 	// Token returns the bearer token. It is called for each request, possibly
-	// from several goroutines, so a renewed token takes effect at once.
+	// from several goroutines, so a renewed token takes effect at once. It must
+	// return promptly: Close waits for it.
 	Token func() string
 	// Logger is told of failures and drops. The default is [slog.Default].
 	Logger *slog.Logger

@@ -28,14 +28,15 @@ type queue struct {
 	hurried  int           // callers waiting in Sync or Close
 	progress chan struct{} // closed and replaced when a batch leaves or is settled
 	stopped  bool
-	cause    error // the latest failure
-	loggedAt time.Time
+	cause    error                // the latest failure
+	loggedAt map[string]time.Time // by message
 }
 
 func newQueue(limit int, dir directory, c *client, l *ledger) *queue {
 	return &queue{
 		limit: limit, dir: dir, client: c, ledger: l, wake: newSignal(),
 		flights: map[string]*flight{}, shunned: map[string]*setbacks{}, progress: make(chan struct{}),
+		loggedAt: map[string]time.Time{},
 	}
 }
 

@@ -38,6 +38,7 @@ type Reporter struct {
 	sealing sync.Mutex // held from taking the pending series until their batches are queued
 	crowded signal     // memory should be freed before the next report
 	closed  atomic.Bool
+	warned  atomic.Bool // of a value recorded after Close
 
 	stop      func() // ends the background work and waits for it
 	closeOnce sync.Once
@@ -111,7 +112,17 @@ func (r *Reporter) AddMember(name string, tags map[string]string, ids bitmapagg.
 
 func (r *Reporter) record(name string, tags map[string]string, s sample) error {
 	var buf [512]byte
-	return r.recordKey(r.keys.appendKey(buf[:0], s.kind, s.ids, name, tags), s)
+	err := r.recordKey(r.keys.appendKey(buf[:0], s.kind, s.ids, name, tags), s)
+	r.warnIfClosed()
+	return err
+}
+
+// warnIfClosed logs in place of the background work, which may have ended. The
+// caller holds no lock, because a log handler may itself record a metric.
+func (r *Reporter) warnIfClosed() {
+	if r.closed.Load() && !r.warned.Swap(true) {
+		r.ledger.log.Warn("hicam reporter: " + mishaps[droppedLate].text)
+	}
 }
 
 func (r *Reporter) recordKey(key []byte, s sample) error {
@@ -127,7 +138,7 @@ func (r *Reporter) recordKey(key []byte, s sample) error {
 			r.ledger.note(droppedFull, 1)
 			return nil
 		case errClosed:
-			r.ledger.noteLate()
+			r.ledger.note(droppedLate, 1)
 			return nil
 		}
 		if crowded {
@@ -148,7 +159,7 @@ func (r *Reporter) Sync(ctx context.Context) error {
 	}
 	before := r.ledger.lastSync()
 	err := r.flush(ctx)
-	return r.outcome(err, r.ledger.sync().lossesSince(before))
+	return errors.Join(r.undelivered(err), r.ledger.sync().lossesSince(before))
 }
 
 // Close delivers what it can before ctx ends, and stops the Reporter. A nil
@@ -166,7 +177,10 @@ func (r *Reporter) Close(ctx context.Context) error {
 		err := r.flush(ctx)
 		r.stop()
 		r.ledger.logNews(0)
-		r.closeErr = r.outcome(err, r.ledger.sync().lossesSince(counts{}))
+		if err = r.undelivered(err); err != nil { // a deferred Close has nobody to tell
+			r.ledger.log.Warn("hicam reporter: closed before everything was delivered", "error", err)
+		}
+		r.closeErr = errors.Join(err, r.ledger.sync().lossesSince(counts{}))
 	})
 	return r.closeErr
 }
@@ -186,22 +200,21 @@ func (r *Reporter) flush(ctx context.Context) error {
 	return r.queue.awaitSettled(ctx)
 }
 
-// outcome words the result of a flush that ended with the error cut.
-func (r *Reporter) outcome(cut, losses error) error {
-	if cut != nil {
-		unsent, doubtful, cause := r.queue.backlog()
-		unsent += r.pending.len() + r.sealer.len()
-		switch {
-		case unsent+doubtful == 0:
-			cut = nil
-		case cause != nil:
-			cut = fmt.Errorf("%w; last failure: %v", cut, cause)
-			fallthrough
-		default:
-			cut = fmt.Errorf("reporter: %d points not delivered, and %d more sent but not acknowledged: %w", unsent, doubtful, cut)
-		}
+// undelivered words the result of a flush that ended with the error cut.
+func (r *Reporter) undelivered(cut error) error {
+	if cut == nil {
+		return nil
 	}
-	return errors.Join(cut, losses)
+	// Counted in the order in which points move, so that none is missed.
+	pending := r.pending.len()
+	queued, doubtful, cause := r.queue.backlog()
+	if pending+queued+doubtful == 0 {
+		return nil
+	}
+	if cause != nil {
+		cut = fmt.Errorf("%w; last failure: %v", cut, cause)
+	}
+	return fmt.Errorf("reporter: %d points not delivered, and %d more sent but not acknowledged: %w", pending+queued, doubtful, cut)
 }
 
 // signal wakes one goroutine. Raising it never blocks.

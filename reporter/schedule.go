@@ -56,6 +56,7 @@ func (r *Reporter) seal() bool {
 	}
 	now := time.Now()
 	r.sealer.seal(r.pending.take(now), r.ledger.takeUnreported(), now, r.queue.push)
+	r.pending.release()
 	return true
 }
 

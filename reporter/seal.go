@@ -37,7 +37,6 @@ type sealer struct {
 	common  map[string]string
 	zstd    *zstd.Encoder
 	lastApp atomic.Value // string
-	inHand  atomic.Int64 // series taken from the accumulator and not yet queued
 }
 
 func newSealer(common map[string]string) (*sealer, error) {
@@ -51,12 +50,7 @@ func newSealer(common map[string]string) (*sealer, error) {
 // app returns the app of the latest batch that had one.
 func (s *sealer) app() string { return s.lastApp.Load().(string) }
 
-func (s *sealer) len() int { return int(s.inHand.Load()) }
-
 func (s *sealer) seal(periods []period, own counts, now time.Time, emit func(*batch)) {
-	for _, p := range periods {
-		s.inHand.Add(int64(len(p.series)))
-	}
 	for _, p := range periods {
 		d := draft{sealer: s, emit: emit, time: p.middle()}
 		// Sorted, similar paths compress well.
@@ -66,7 +60,6 @@ func (s *sealer) seal(periods []period, own counts, now time.Time, emit func(*ba
 		}
 		d.finish()
 	}
-	s.inHand.Store(0)
 	// The Reporter's own metrics travel alone, so that they arrive even if the
 	// user's batches are refused.
 	if own != (counts{}) {
