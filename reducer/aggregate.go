@@ -11,11 +11,11 @@ import (
 	"github.com/hicam/hicam/wire"
 )
 
-func (g *group) addCounter(series uint32, delta int64) {
-	if old := g.cells[series]; (old+delta < old) != (delta < 0) {
-		g.retire(series)
+func (g *group) addCounter(s *series, delta int64) {
+	if old := s.cell; (old+delta < old) != (delta < 0) {
+		g.retire(s)
 	}
-	g.cells[series] += delta
+	s.cell += delta
 }
 
 type gauge struct {
@@ -23,22 +23,22 @@ type gauge struct {
 	count         int64
 }
 
-func (g *group) addGauge(series uint32, v float64) {
-	if cell := g.cells[series]; cell != 0 {
+func (g *group) addGauge(s *series, v float64) {
+	if cell := s.cell; cell != 0 {
 		if a := &g.gauges[cell-1]; !math.IsInf(a.sum+v, 0) {
 			*a = gauge{min(a.min, v), max(a.max, v), a.sum + v, a.count + 1}
 			return
 		}
-		g.retire(series)
+		g.retire(s)
 	}
 	g.gauges = append(g.gauges, gauge{v, v, v, 1})
-	g.cells[series] = int64(len(g.gauges))
+	s.cell = int64(len(g.gauges))
 }
 
 // addBuckets keeps a histogram's buckets sorted by their bounds. Senders need
 // not agree on those: different bounds stay different buckets.
-func (g *group) addBuckets(series uint32, buckets []flat.Bucket) {
-	h := g.histogram(series)
+func (g *group) addBuckets(s *series, buckets []flat.Bucket) {
+	h := g.histogram(s)
 	for _, k := range buckets {
 		if k.Count == 0 {
 			continue
@@ -52,8 +52,8 @@ func (g *group) addBuckets(series uint32, buckets []flat.Bucket) {
 			continue
 		}
 		if found || len(*h) == wire.MaxBuckets {
-			g.retire(series)
-			h, i = g.histogram(series), 0
+			g.retire(s)
+			h, i = g.histogram(s), 0
 		}
 		before := cap(*h)
 		*h = slices.Insert(*h, i, k)
@@ -61,33 +61,33 @@ func (g *group) addBuckets(series uint32, buckets []flat.Bucket) {
 	}
 }
 
-func (g *group) histogram(series uint32) *[]flat.Bucket {
-	if g.cells[series] == 0 {
+func (g *group) histogram(s *series) *[]flat.Bucket {
+	if s.cell == 0 {
 		g.histograms = append(g.histograms, nil)
-		g.cells[series] = int64(len(g.histograms))
+		s.cell = int64(len(g.histograms))
 	}
-	return &g.histograms[g.cells[series]-1]
+	return &g.histograms[s.cell-1]
 }
 
-func (g *group) addSet(series uint32, members *bitmapagg.Set) {
-	s := g.set(series, members.Type())
-	before := s.MemoryBytes()
-	_ = s.Merge(members) // fails only on another id type, which is another series
-	g.indirectBytes += s.MemoryBytes() - before
+func (g *group) addSet(s *series, members *bitmapagg.Set) {
+	set := g.set(s, members.Type())
+	before := set.MemoryBytes()
+	_ = set.Merge(members) // fails only on another id type, which is another series
+	g.indirectBytes += set.MemoryBytes() - before
 }
 
-func (g *group) addMember(series uint32, member []byte) {
-	s := g.set(series, bitmapagg.Hash64)
-	before := s.MemoryBytes()
-	_ = s.AddBytes(member) // any text but the empty one is a hash64 id
-	g.indirectBytes += s.MemoryBytes() - before
+func (g *group) addMember(s *series, member []byte) {
+	set := g.set(s, bitmapagg.Hash64)
+	before := set.MemoryBytes()
+	_ = set.AddBytes(member) // any text but the empty one is a hash64 id
+	g.indirectBytes += set.MemoryBytes() - before
 }
 
-func (g *group) set(series uint32, ids bitmapagg.IDType) *bitmapagg.Set {
-	if g.cells[series] == 0 {
-		s := bitmapagg.New(ids)
-		g.sets, g.indirectBytes = append(g.sets, s), g.indirectBytes+s.MemoryBytes()
-		g.cells[series] = int64(len(g.sets))
+func (g *group) set(s *series, ids bitmapagg.IDType) *bitmapagg.Set {
+	if s.cell == 0 {
+		set := bitmapagg.New(ids)
+		g.sets, g.indirectBytes = append(g.sets, set), g.indirectBytes+set.MemoryBytes()
+		s.cell = int64(len(g.sets))
 	}
-	return g.sets[g.cells[series]-1]
+	return g.sets[s.cell-1]
 }

@@ -1,6 +1,9 @@
 package reducer
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // derivation says which tags a shape's points lack and can be given, and where
 // in the row the tags are that those come from. A tag that a sender gave is
@@ -17,20 +20,22 @@ type derivation struct {
 // planDerivation adds the derived tags to f.columns.
 func (f *folder) planDerivation() derivation {
 	d := derivation{path: f.slotOf("path"), host: f.slotOf("host"), user: f.slotOf("user"), app: f.slotOf("app"), op: f.slotOf("op")}
-	derive := func(key word, possible bool) slot {
+	derive := func(key word, possible bool, from ...slot) slot {
 		if !possible || f.slotOf(string(words[key])) != emptySlot {
 			return emptySlot
 		}
 		s := derivedSlots + slot(key-datasetKey)
-		f.columns = append(f.columns, column{f.texts.word(key), s})
+		f.columns = append(f.columns, column{f.texts.word(key), s, slices.Max(from) >= pointSlots})
 		return s
 	}
 	rules := f.rules
 	zoned := d.path != emptySlot && (!rules.hostZones.Empty() || !rules.pathZones.Empty())
-	d.newDataset = derive(datasetKey, d.path != emptySlot)
-	d.newZone = derive(zoneKey, d.host != emptySlot && !rules.hostZones.Empty())
-	d.newOwner = derive(ownerKey, d.user != emptySlot && !rules.userOwners.Empty() || d.app != emptySlot && !rules.appOwners.Empty())
-	d.newSrcZone, d.newDstZone, d.newCrossZone = derive(srcZoneKey, zoned), derive(dstZoneKey, zoned), derive(crossZoneKey, zoned)
+	d.newDataset = derive(datasetKey, d.path != emptySlot, d.path)
+	d.newZone = derive(zoneKey, d.host != emptySlot && !rules.hostZones.Empty(), d.host)
+	d.newOwner = derive(ownerKey, d.user != emptySlot && !rules.userOwners.Empty() || d.app != emptySlot && !rules.appOwners.Empty(), d.user, d.app)
+	link := []slot{d.path, d.op, d.host, f.slotOf("zone"), f.slotOf("src_zone"), f.slotOf("dst_zone")}
+	d.newSrcZone, d.newDstZone = derive(srcZoneKey, zoned, link...), derive(dstZoneKey, zoned, link...)
+	d.newCrossZone = derive(crossZoneKey, zoned, link...)
 	d.zone, d.srcZone, d.dstZone = f.slotOf("zone"), f.slotOf("src_zone"), f.slotOf("dst_zone")
 	return d
 }

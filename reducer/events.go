@@ -36,8 +36,8 @@ type eventEncoder struct {
 
 type eventSchema struct {
 	kind flat.Kind
-	head []byte // an event from its kind to the brace that opens its tags
-	keys []byte // their ids
+	head []byte   // an event from its kind to the brace that opens its tags
+	keys [][]byte // quoted
 }
 
 func (e *eventEncoder) group(g *group) error {
@@ -48,14 +48,11 @@ func (e *eventEncoder) group(g *group) error {
 	for id := range uint32(g.schemas.Len()) {
 		e.schemas = append(e.schemas, e.parseSchema(g.schemas.Key(id)))
 	}
-	for _, r := range g.retired {
-		if err := e.cell(g, r.series, r.cell); err != nil {
-			return err
-		}
-	}
-	for series, cell := range g.cells {
-		if err := e.cell(g, uint32(series), cell); err != nil {
-			return err
+	for _, list := range [][]series{g.retired, g.series.all} {
+		for _, s := range list {
+			if err := e.series(g, s); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -77,32 +74,45 @@ func (e *eventEncoder) quoteStrings(g *group) error {
 	return nil
 }
 
-// nextString takes an id off the front of ids, and returns its string, quoted.
-func (e *eventEncoder) nextString(ids []byte) (quoted, rest []byte) {
-	id, n := binary.Uvarint(ids)
-	return e.quoted.Bytes()[e.quotes[id] : e.quotes[id+1]-1], ids[n:]
+func (e *eventEncoder) quote(id uint32) []byte {
+	return e.quoted.Bytes()[e.quotes[id] : e.quotes[id+1]-1]
+}
+
+func nextID(ids []byte) (id uint32, rest []byte) {
+	v, n := binary.Uvarint(ids)
+	return uint32(v), ids[n:]
 }
 
 func (e *eventEncoder) parseSchema(schema []byte) eventSchema {
 	kind := flat.Kind(schema[0])
 	window, n := binary.Varint(schema[2:])
-	name, keys := e.nextString(schema[2+n:])
-	head := fmt.Appendf(nil, `"kind":"%s","name":%s,"window_start":%d,"window_ms":%d,`, kinds[kind], name, window, e.windowMS)
+	name, keyIDs := nextID(schema[2+n:])
+	head := fmt.Appendf(nil, `"kind":"%s","name":%s,"window_start":%d,"window_ms":%d,`, kinds[kind], e.quote(name), window, e.windowMS)
 	if kind == flat.Set {
 		head = fmt.Appendf(head, `"ids":"%s",`, bitmapagg.IDType(schema[1]))
+	}
+	keys := make([][]byte, 0, len(keyIDs))
+	for len(keyIDs) > 0 {
+		var key uint32
+		key, keyIDs = nextID(keyIDs)
+		keys = append(keys, e.quote(key))
 	}
 	return eventSchema{kind, append(head, `"tags":{`...), keys}
 }
 
-func (e *eventEncoder) cell(g *group, series uint32, cell int64) error {
-	values := g.series.Key(series)
-	id, n := binary.Uvarint(values)
-	schema := &e.schemas[id]
+func (e *eventEncoder) series(g *group, s series) error {
+	context, own := s.key.parts()
+	id, shared := nextID(g.contexts.Key(context))
+	schema, cell := &e.schemas[id], s.cell
 	out := append(e.event[:0], schema.head...)
-	for keys, values := schema.keys, values[n:]; len(keys) > 0; {
-		var key, value []byte
-		key, keys = e.nextString(keys)
-		if value, values = e.nextString(values); len(value) > len(`""`) {
+	for i, key := range schema.keys {
+		var valueID uint32
+		if n := g.ownColumns[id].index(i); n >= 0 {
+			valueID = own[n]
+		} else {
+			valueID, shared = nextID(shared)
+		}
+		if value := e.quote(valueID); len(value) > len(`""`) {
 			out = append(append(append(append(out, key...), ':'), value...), ',')
 		}
 	}

@@ -1,8 +1,6 @@
 package reducer
 
 import (
-	"encoding/binary"
-
 	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/internal/flat"
@@ -22,6 +20,7 @@ type folder struct {
 	row      [256]textID // by slot
 	key      []byte
 	overflow overflow
+	warmed   int
 
 	shapeKeys  intern.Table
 	shapes     []shape
@@ -82,28 +81,37 @@ func (f *folder) fold(t *table, rules *Rules, b *batch, window int64) overflow {
 func (f *folder) groupOf(app textID) *group {
 	memo := &f.texts.all[app].memo[groupOfApp]
 	if *memo == 0 {
-		*memo = f.table.open(f.texts.bytes(app)).number
+		*memo = f.open(app)
 	}
 	return f.table.groups[*memo-1]
+}
+
+// open returns the number of an app's group. The first group of a batch is
+// brought into the cache, if the batch is large enough to touch most of it.
+func (f *folder) open(app textID) uint32 {
+	g := f.table.open(f.texts.bytes(app))
+	if len(f.table.opened) == 1 && g.settledBytes < 256*len(f.batch.Points) {
+		f.warmed = g.strings.Warm() + g.series.warm()
+	}
+	return g.number
 }
 
 // emit adds a point to one output. A new series counts against the cap of the
 // app that sent the point, even where the rule drops the app's name.
 func (f *folder) emit(o *output, app *group, p *flat.Point, set *bitmapagg.Set) {
-	member := f.texts.bytes(f.row[o.member])
-	if o.member != emptySlot && len(member) == 0 {
+	if o.member != emptySlot && len(f.texts.bytes(f.row[o.member])) == 0 {
 		return
 	}
 	g := app
 	if !o.hasApp {
 		g = f.groupOf(f.row[emptySlot])
 	}
-	before := len(g.cells)
-	series, ok := f.series(g, o, &o.exact, !app.isApp || app.created < f.rules.seriesCap)
-	app.created += len(g.cells) - before
-	if !ok {
+	before := len(g.series.all)
+	series := f.locate(g, o, &o.exact, !app.isApp || app.created < f.rules.seriesCap)
+	app.created += len(g.series.all) - before
+	if series == nil {
 		f.overflow = overflow{f.overflow.points + 1, app}
-		series, _ = f.series(g, o, f.overflowOf(o), true)
+		series = f.locate(g, o, f.overflowOf(o), true)
 	}
 	switch {
 	case o.kind == flat.Counter:
@@ -113,57 +121,8 @@ func (f *folder) emit(o *output, app *group, p *flat.Point, set *bitmapagg.Set) 
 	case o.kind == flat.Histogram:
 		g.addBuckets(series, f.batch.Buckets(p))
 	case o.member != emptySlot:
-		g.addMember(series, member)
+		g.addMember(series, f.texts.bytes(f.row[o.member]))
 	default:
 		g.addSet(series, set)
 	}
-}
-
-// series returns the id of the row's series in g. Unless it may create, it adds
-// nothing to g, not even a string, and reports whether the series is there.
-func (f *folder) series(g *group, o *output, l *layout, create bool) (id uint32, ok bool) {
-	if l.group != g.number && !f.resolveSchema(g, o, l, create) {
-		return 0, false
-	}
-	key := binary.AppendUvarint(f.key[:0], uint64(l.schema))
-	side := g.side()
-	for _, c := range l.columns {
-		value := &f.texts.all[f.row[c.slot]]
-		if value.in[side].group != g.number && !g.intern(value, create) {
-			return 0, false
-		}
-		key = binary.AppendUvarint(key, uint64(value.in[side].id))
-	}
-	f.key = key
-	if id, ok = g.series.Find(key); ok || !create {
-		return id, ok
-	}
-	g.cells = append(g.cells, 0)
-	return g.series.Insert(key), true
-}
-
-func (f *folder) resolveSchema(g *group, o *output, l *layout, create bool) bool {
-	f.key = binary.AppendVarint(append(f.key[:0], byte(o.kind), byte(o.ids)), f.window)
-	add := func(id textID) bool {
-		t := &f.texts.all[id]
-		ok := t.in[g.side()].group == g.number || g.intern(t, create)
-		f.key = binary.AppendUvarint(f.key, uint64(t.in[g.side()].id))
-		return ok
-	}
-	ok := add(o.name)
-	for _, c := range l.columns {
-		ok = ok && add(c.key)
-	}
-	if !ok {
-		return false
-	}
-	schema, found := g.schemas.Find(f.key)
-	if !found {
-		if !create {
-			return false
-		}
-		schema = g.schemas.Insert(f.key)
-	}
-	l.group, l.schema = g.number, schema
-	return true
 }

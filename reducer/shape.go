@@ -24,8 +24,9 @@ const (
 
 // column is a tag's key, and the slot of its value.
 type column struct {
-	key  textID
-	slot slot
+	key    textID
+	slot   slot
+	varies bool // the value may differ between the points of a batch
 }
 
 // shape is the work for all points of a batch that have the same kind, name
@@ -47,13 +48,6 @@ type output struct {
 	hasApp   bool
 	exact    layout
 	overflow layout
-}
-
-// layout is the tags of a series, in the order of their keys.
-type layout struct {
-	columns []column
-	// The layout's schema, in the last group that it went into.
-	group, schema uint32
 }
 
 // A batch with more shapes than this works some of them out again.
@@ -103,11 +97,11 @@ func sameKeys(a, b []flat.Tag) bool {
 func (f *folder) plan(p *flat.Point, tags []flat.Tag, ids bitmapagg.IDType) shape {
 	f.columns = f.columns[:0]
 	for i, t := range tags {
-		f.columns = append(f.columns, column{t.Key, pointSlots + slot(i)})
+		f.columns = append(f.columns, column{t.Key, pointSlots + slot(i), true})
 	}
 	for i, t := range f.batch.Tags {
 		if !slices.ContainsFunc(tags, func(own flat.Tag) bool { return own.Key == t.Key }) {
-			f.columns = append(f.columns, column{t.Key, batchSlots + slot(i)})
+			f.columns = append(f.columns, column{t.Key, batchSlots + slot(i), false})
 		}
 	}
 	s := shape{kind: p.Kind, ids: ids, tags: tags, derivation: f.planDerivation()}
@@ -145,7 +139,7 @@ func (f *folder) planColumns(rule *config.Rule) []column {
 // overflowOf returns the layout of an output's overflow rows.
 func (f *folder) overflowOf(o *output) *layout {
 	if o.overflow.columns == nil {
-		columns := []column{{f.texts.word(pathKey), otherSlot}, {f.texts.word(datasetKey), otherSlot}}
+		columns := []column{{f.texts.word(pathKey), otherSlot, false}, {f.texts.word(datasetKey), otherSlot, false}}
 		for _, c := range o.exact.columns {
 			if contains(billingTags, f.texts.bytes(c.key)) {
 				columns = append(columns, c)

@@ -24,27 +24,23 @@ type group struct {
 	isApp   bool
 	created int // series that this app's points have created, in any group
 
-	// Ids below are uvarints. A schema is: kind, id type, the window's start as a
-	// varint, the name's id, and the ids of the tag keys in order. A series is:
-	// its schema's id, and the ids of the tag values.
-	strings, schemas, series intern.Table
+	// A series is named in three steps, so that most of its name is looked up once
+	// a batch. A schema is: kind, id type, the window's start as a varint, and the
+	// ids of the name and of the tag keys in order. A context is: a schema's id, and
+	// the ids of the tag values that are not in ownColumns. Those ids are uvarints.
+	strings, schemas, contexts intern.Table
+	ownColumns                 []ownColumns // by schema
+	series                     seriesTable
 
-	// A cell, one for each series, is a counter's sum. For the other kinds it is
-	// 1 + a place in the slice for that kind, or 0 before the first point.
-	cells      []int64
 	gauges     []gauge
 	histograms [][]flat.Bucket
 	sets       []*bitmapagg.Set
-	// A cell that can take no more is retired, and becomes an event of its own.
-	retired []retiredCell
+	// A series whose cell can take no more starts afresh, and what it had becomes
+	// an event of its own.
+	retired []series
 
 	indirectBytes int // of histograms and sets
 	settledBytes  int // as counted in table.bytes
-}
-
-type retiredCell struct {
-	series uint32
-	cell   int64
 }
 
 // open returns an app's group, for use until settle.
@@ -69,9 +65,12 @@ func (t *table) settle() {
 }
 
 func (g *group) bytes() int {
-	return int(unsafe.Sizeof(*g)) + g.strings.Bytes() + g.schemas.Bytes() + g.series.Bytes() + g.indirectBytes +
-		8*cap(g.cells) + 32*cap(g.gauges) + 24*cap(g.histograms) + 8*cap(g.sets) + 16*cap(g.retired)
+	return int(unsafe.Sizeof(*g)) + g.strings.Bytes() + g.schemas.Bytes() + g.contexts.Bytes() + g.indirectBytes +
+		sliceBytes(g.ownColumns) + sliceBytes(g.series.slots) + sliceBytes(g.series.all) +
+		sliceBytes(g.gauges) + sliceBytes(g.histograms) + sliceBytes(g.sets) + sliceBytes(g.retired)
 }
+
+func sliceBytes[T any](s []T) int { return cap(s) * int(unsafe.Sizeof(s[0])) }
 
 // side is the entry of text.in that serves this group.
 func (g *group) side() int {
@@ -95,7 +94,7 @@ func (g *group) intern(t *text, create bool) bool {
 	return true
 }
 
-func (g *group) retire(series uint32) {
-	g.retired = append(g.retired, retiredCell{series, g.cells[series]})
-	g.cells[series] = 0
+func (g *group) retire(s *series) {
+	g.retired = append(g.retired, *s)
+	s.cell = 0
 }

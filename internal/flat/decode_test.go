@@ -27,6 +27,9 @@ func TestBothEncodingsGiveTheBatchBack(t *testing.T) {
 	var b Batch // reused, as in the reducer
 	for range 500 {
 		want := batchtest.Random(rng, 12)
+		for i := range []int{0, 0, 0, 200}[rng.IntN(4)] { // varints of every length
+			want.Counters = append(want.Counters, wire.Counter{Name: fmt.Sprint(i), Value: int64(rng.Uint64()) >> rng.IntN(64), Tags: map[string]string{"k": fmt.Sprint(-i)}})
+		}
 		want.Sets = append(want.Sets, wire.Set{Name: "p", Partial: []byte{0xDE, 0xAD, 0, 0xFF}})
 		for _, err := range []func() error{
 			func() error { return b.DecodeProto(want.AppendProto(nil)) },
@@ -37,6 +40,17 @@ func TestBothEncodingsGiveTheBatchBack(t *testing.T) {
 				t.Fatalf("got %+v, %v\nwant %+v", b.Wire(), err, want)
 			}
 		}
+	}
+}
+
+func TestIndexesOfThreeBytes(t *testing.T) {
+	var want wire.Batch
+	for i := range 9000 {
+		want.Counters = append(want.Counters, wire.Counter{Name: fmt.Sprint(i), Value: 1, Tags: map[string]string{"k": fmt.Sprint(-i)}})
+	}
+	var b Batch
+	if err := b.DecodeProto(want.AppendProto(nil)); err != nil || !reflect.DeepEqual(b.Wire(), want) {
+		t.Fatal("the batch changed; error:", err)
 	}
 }
 

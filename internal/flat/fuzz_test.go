@@ -141,6 +141,8 @@ func FuzzDecodeProto(f *testing.F) {
 	compiler := protocompile.Compiler{Resolver: &protocompile.SourceResolver{ImportPaths: []string{"../../wire"}}}
 	descriptor := must(compiler.Compile(f.Context(), "batch.proto"))[0].Messages().ByName("Batch")
 	seeds(f, func(b wire.Batch) []byte { return b.AppendProto(nil) })
+	f.Add(append((&wire.Batch{Counters: []wire.Counter{{Name: "a"}, {Name: "a", Value: 300, Tags: map[string]string{"k": "v"}}, {Name: "b", Value: -1 << 55}}}).AppendProto(nil),
+		bytes.Repeat([]byte("\x22\x00"), 300)...)) // long enough for usualCounters
 	f.Add([]byte("\x4a\x09\x10\x00\x10\x01\x2a\x03abc\x28\x01\x28\x00\x22\x01a\x22\x01b")) // not packed, and the table last
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var b Batch

@@ -47,6 +47,7 @@ func (b *Batch) DecodeProto(body []byte) error {
 			if err = b.protoPoint(&b.Points[len(b.Points)-1], m.bytes()); err != nil {
 				err = inPoint(b.Points, err)
 			}
+			m.pos += b.usualCounters(m.data[m.pos:])
 		default:
 			m.unknown(key)
 		}

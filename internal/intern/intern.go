@@ -82,6 +82,22 @@ func (t *Table) place(id uint32) {
 	t.slots[i] = uint32(hash)&^mask | (id + 1)
 }
 
+// Warm reads the table from end to end, which memory serves many times faster
+// than the same cache lines at random. The caller must store the meaningless sum,
+// or the compiler may skip the reads.
+func (t *Table) Warm() (sum int) {
+	for i := 0; i < len(t.slots); i += 16 {
+		sum += int(t.slots[i])
+	}
+	for i := 0; i < len(t.ends); i += 8 {
+		sum += t.ends[i]
+	}
+	for i := 0; i < len(t.data); i += 64 {
+		sum += int(t.data[i])
+	}
+	return sum
+}
+
 // Reset empties the table and keeps its memory, unless that is far more than
 // its last use needed: clearing it would then cost more than the use.
 func (t *Table) Reset() {
