@@ -143,7 +143,7 @@ func TestClientsGivenOneURLStayExactWhileItsReducerIsKilled(t *testing.T) {
 				}
 				syncs.Add(1)
 			}
-			if err := r.Close(ctx); err != nil {
+			if err := r.Close(); err != nil {
 				t.Errorf("%s: %v", app, err)
 			}
 		})

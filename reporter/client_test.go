@@ -78,7 +78,7 @@ func TestALostReplyOverRealConnectionsCountsOnce(t *testing.T) {
 	r, err := New(Options{URLs: []string{server.URL + "/"}, Logger: slog.New(slog.DiscardHandler)})
 	must(t, err)
 	r.Add("n", nil, 1<<53+1)
-	must(t, r.Close(within(t, time.Minute)))
+	must(t, r.shutdown(within(t, time.Minute)))
 	c.wantSums(map[string]string{"n": "9007199254740993"})
 	if posts.Load() != 2 {
 		t.Errorf("%d posts, want 2", posts.Load())
@@ -107,7 +107,7 @@ func TestURLsLeadToTheHomeThatZooKeeperWould(t *testing.T) {
 				for i := range 12 {
 					r := c.reporter(Options{URLs: urls, Tags: tags{"app": fmt.Sprint(i)}, Client: &http.Client{Transport: balancing}})
 					r.Add("n", nil, 1)
-					must(t, r.Close(within(t, 10*time.Second)))
+					must(t, r.shutdown(within(t, 10*time.Second)))
 				}
 				c.wantSums(map[string]string{"n": "12"})
 				for _, p := range c.allPosts() {
@@ -128,7 +128,7 @@ func TestAURLThatComesUpLateIsFound(t *testing.T) {
 		r.Add("n", nil, 1)
 		wantError(t, r.Sync(within(t, 5*time.Minute)), "http://a/v1/reducers", "refused")
 		c.set("a", fault{})
-		must(t, r.Close(within(t, 2*time.Second)))
+		must(t, r.shutdown(within(t, 2*time.Second)))
 	})
 }
 
@@ -149,6 +149,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		{Options{URLs: []string{"http://u:p@127.0.0.1:1"}}, "credentials"},
 		{Options{URLs: urls, Interval: 10}, "Interval is 10ns"},
 		{Options{URLs: urls, Window: -time.Second}, "Window is -1s"},
+		{Options{URLs: urls, CloseTimeout: 10}, "CloseTimeout is 10ns"},
 		{Options{URLs: urls, MaxQueueBytes: -1}, "MaxQueueBytes"},
 		{Options{URLs: urls, MaxPendingBytes: -1}, "MaxPendingBytes"},
 		{Options{URLs: urls, Tags: many}, "60 tags"},

@@ -27,7 +27,7 @@ func TestCloseLogsWhatItLeavesBehind(t *testing.T) {
 		var log strings.Builder
 		r := newCluster(t).reporter(Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
 		r.Add("n", nil, 1)
-		_ = r.Close(within(t, time.Second))
+		_ = r.shutdown(within(t, time.Second))
 		if !strings.Contains(log.String(), "1 points not delivered") {
 			t.Errorf("the log is %q", log.String())
 		}
@@ -47,7 +47,7 @@ func TestALoggerMayCountItsLinesWithTheReporter(t *testing.T) {
 				lines = append(lines, line.Message)
 				add(r)
 			}})})
-			must(t, r.Close(t.Context()))
+			must(t, r.shutdown(t.Context()))
 			add(r)
 			if len(lines) != 1 || !strings.Contains(lines[0], "after Close") {
 				t.Errorf("logged %q, want one line about the late value", lines)

@@ -129,7 +129,7 @@ func (c *cluster) reporter(opts Options) *Reporter {
 	if err != nil {
 		c.t.Fatal(err)
 	}
-	c.t.Cleanup(func() { _ = r.Close(c.t.Context()) })
+	c.t.Cleanup(func() { _ = r.shutdown(c.t.Context()) })
 	return r
 }
 

@@ -30,7 +30,7 @@ func TestNoIncrementIsLostToARaceWithAReport(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	must(t, r.Close(t.Context()))
+	must(t, r.shutdown(t.Context()))
 	c.wantSums(map[string]string{"n": "240000"})
 }
 
@@ -69,7 +69,7 @@ func TestAnIdleHandleIsNotKeptAndStillWorks(t *testing.T) {
 		t.Error("an idle series still holds memory")
 	}
 	kept.Add(1)
-	must(t, r.Close(t.Context()))
+	must(t, r.shutdown(t.Context()))
 	c.wantSums(map[string]string{"kept": "2", "forgotten": "1"})
 }
 
@@ -85,7 +85,7 @@ func TestSumsPastInt64LoseNothing(t *testing.T) {
 	for range 1<<23 + 1 {
 		small.Add(1 << 40)
 	}
-	must(t, r.Close(t.Context()))
+	must(t, r.shutdown(t.Context()))
 	c.wantSums(map[string]string{
 		"up": "27670116110564327421", "large": "27670116110564327421",
 		"down": "-27670116110564327424", "small": "9223373136366403584",
@@ -110,7 +110,7 @@ func TestUseAfterCloseIsLoggedOnce(t *testing.T) {
 	var log strings.Builder
 	r := newCluster(t, "a").reporter(Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	handle := r.Counter("n", nil)
-	must(t, r.Close(t.Context()))
+	must(t, r.shutdown(t.Context()))
 	handle.Add(1)
 	if !strings.Contains(log.String(), "after Close") {
 		t.Errorf("log is %q", log.String())
@@ -131,7 +131,7 @@ func TestABurstPastThePendingLimitIsNotDropped(t *testing.T) {
 		r.Counter("n", path).Add(2)
 		want[seriesName("n", path)] = "3"
 	}
-	must(t, r.Close(t.Context()))
+	must(t, r.shutdown(t.Context()))
 	c.wantSums(want)
 }
 

@@ -68,7 +68,7 @@ func TestSumsMatchAModelThroughFaults(t *testing.T) {
 					}
 				}
 				c.list(ids...)
-				must(t, r.Close(within(t, 30*time.Minute)))
+				must(t, r.shutdown(within(t, 30*time.Minute)))
 
 				want := map[string]string{}
 				for key, n := range model {
@@ -107,7 +107,7 @@ func TestABatchInDoubtKeepsItsHomeWhileLaterOnesMove(t *testing.T) {
 				}
 
 				c.set("a", fault{})
-				must(t, r.Close(within(t, 5*time.Second)))
+				must(t, r.shutdown(within(t, 5*time.Second)))
 				c.wantSums(map[string]string{"first": "1", "later": "20"})
 			})
 		})
@@ -121,7 +121,7 @@ func TestAnotherReducerHoldsABatchForItsHome(t *testing.T) {
 		c.set("a", fault{hang: true})
 		r := c.reporter(Options{Tags: c.appAt("a")})
 		r.Add("n", nil, 1)
-		must(t, r.Close(within(t, 10*time.Second)))
+		must(t, r.shutdown(within(t, 10*time.Second)))
 		if p := c.allPosts(); len(p) != 2 || p[1].to != "b" || p[1].home != "a" {
 			t.Errorf("posts are %+v, want one to a, then one to b for a", p)
 		}
@@ -175,7 +175,7 @@ func TestRetriesBackOffAndCloseHurriesThem(t *testing.T) {
 			t.Errorf("%d attempts in ten minutes, want one every 15 to 30 s after the first few", n)
 		}
 		c.set("a", fault{})
-		must(t, r.Close(within(t, time.Second)))
+		must(t, r.shutdown(within(t, time.Second)))
 	})
 }
 
@@ -191,7 +191,7 @@ func TestRetryAfterHoldsEvenForClose(t *testing.T) {
 			r := c.reporter(Options{Tags: c.appAt("a")})
 			r.Add("n", nil, 1)
 			time.AfterFunc(time.Second, func() { c.set("a", fault{}) })
-			must(t, r.Close(within(t, time.Minute)))
+			must(t, r.shutdown(within(t, time.Minute)))
 			if p := c.allPosts(); p[1].at.Sub(p[0].at) != 40*time.Second {
 				t.Errorf("Retry-After %q: retried after %v", f.retryAfter, p[1].at.Sub(p[0].at))
 			}
@@ -207,7 +207,7 @@ func TestRetriesEndLongBeforeAHomeForgetsTheID(t *testing.T) {
 		r.Add("n", nil, 1)
 		time.Sleep(90 * time.Minute)
 		c.set("a", fault{})
-		wantError(t, r.Close(within(t, time.Minute)), "1 points given up", "502")
+		wantError(t, r.shutdown(within(t, time.Minute)), "1 points given up", "502")
 		c.wantSums(map[string]string{dropped("expired"): "1"})
 		posts := c.allPosts()
 		for _, p := range posts {
@@ -230,7 +230,7 @@ func TestBatchesAreKeptUntilTheTokenIsRight(t *testing.T) {
 			time.Sleep(2 * retryTime)
 			token.Store("fresh\n")
 			c.set("a", fault{})
-			must(t, r.Close(within(t, time.Second)))
+			must(t, r.shutdown(within(t, time.Second)))
 			if b := c.batches(); len(b) != 1 || b[0].token != "Bearer fresh" {
 				t.Errorf("counted %+v, want one batch with the fresh token", b)
 			}
@@ -250,7 +250,7 @@ func TestARefusedBatchIsDroppedAndReported(t *testing.T) {
 			time.Sleep(time.Minute) // the report of the drop is refused too
 			c.set("a", fault{})
 			must(t, r.Sync(within(t, time.Second)))
-			wantError(t, r.Close(within(t, time.Second)), "2 points dropped")
+			wantError(t, r.shutdown(within(t, time.Second)), "2 points dropped")
 			c.wantSums(map[string]string{dropped("refused"): "2"})
 		})
 	}
@@ -290,7 +290,7 @@ func TestAFullQueueMergesBeforeItDrops(t *testing.T) {
 		want["hicam.reporter.merged_windows"] = fmt.Sprint(totals[mergedWindows])
 
 		c.list("a")
-		wantError(t, r.Close(within(t, time.Second)), fmt.Sprint(1000-kept, " values dropped because the queue"))
+		wantError(t, r.shutdown(within(t, time.Second)), fmt.Sprint(1000-kept, " values dropped because the queue"))
 		c.wantSums(want)
 	})
 }
@@ -306,7 +306,7 @@ func TestMergedWindowsKeepEveryKind(t *testing.T) {
 			time.Sleep(time.Minute)
 		}
 		c.list("a")
-		must(t, r.Close(within(t, time.Second)))
+		must(t, r.shutdown(within(t, time.Second)))
 		last := 0.0
 		for _, b := range c.batches() {
 			for _, g := range b.Gauges {
@@ -335,12 +335,12 @@ func TestCloseKeepsItsDeadlineAndSaysWhatIsLeft(t *testing.T) {
 			_ = r.Sync(within(t, time.Second))
 		}
 		began := time.Now()
-		err := r.Close(within(t, 3*time.Second))
+		err := r.shutdown(within(t, 3*time.Second))
 		wantError(t, err, "3 points not delivered, and 1 more sent but not acknowledged", "http://a/v1/batches")
 		if took := time.Since(began); took != 3*time.Second || !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("Close took %v and returned %v", took, err)
 		}
-		if again := r.Close(t.Context()); again != err {
+		if again := r.shutdown(t.Context()); again != err {
 			t.Errorf("a second Close returned %v", again)
 		}
 		wantError(t, r.Sync(t.Context()), "closed")
@@ -350,6 +350,6 @@ func TestCloseKeepsItsDeadlineAndSaysWhatIsLeft(t *testing.T) {
 func TestCloseWithNothingToSendNeedsNoReducer(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	must(t, newCluster(t).reporter(Options{}).Close(ctx))
-	must(t, newCluster(t).reporter(Options{}).Close(t.Context()))
+	must(t, newCluster(t).reporter(Options{}).shutdown(ctx))
+	must(t, newCluster(t).reporter(Options{}).shutdown(t.Context()))
 }

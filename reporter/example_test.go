@@ -1,7 +1,6 @@
 package reporter_test
 
 import (
-	"context"
 	"fmt"
 	"log"
 	"net/http"
@@ -34,10 +33,7 @@ func Example() {
 		log.Print(err)
 	}
 
-	_ = closer.Close() // first, so that Tally hands over what it holds
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-	defer cancel()
-	fmt.Println("undelivered:", r.Close(ctx))
+	fmt.Println("undelivered:", closer.Close()) // closes r too
 	// Output: undelivered: <nil>
 }
 

@@ -43,7 +43,7 @@ func TestOddSeriesArriveAndStayApart(t *testing.T) {
 	}
 	add("joined", tags{"path": "/a,zone=x"})
 	add("joined", tags{"path": "/a", "zone": "x"})
-	must(t, r.Close(t.Context()))
+	must(t, r.shutdown(t.Context()))
 
 	sums := c.sums()
 	if sums["hicam.reporter.repaired"] == "" {
@@ -89,7 +89,7 @@ func TestLargeReportsAreSplit(t *testing.T) {
 	for i := range 3 * wire.MaxBuckets {
 		r.ReportHistogramValueSamples("h", nil, nil, float64(i), float64(i+1), 1)
 	}
-	must(t, r.Close(t.Context()))
+	must(t, r.shutdown(t.Context()))
 	for _, b := range c.batches() {
 		if b.size > 1<<20 || len(b.Counters) > maxBatchPoints || len(b.Sets) > 0 && len(b.Counters) > 0 {
 			t.Errorf("a batch has %d bytes, %d counters and %d sets", b.size, len(b.Counters), len(b.Sets))
@@ -116,7 +116,7 @@ func TestMembersOfEachIDType(t *testing.T) {
 	}
 	wantError(t, r.AddMember("users", nil, bitmapagg.UUID, "ada"), "ada")
 	wantError(t, r.AddMember("users", nil, 0, "ada"), "IDType(0)")
-	must(t, r.Close(t.Context()))
+	must(t, r.shutdown(t.Context()))
 	for ids, list := range members {
 		got := c.members("users", ids)
 		if has, err := got.Contains(list[2]); err != nil || !has || got.Count() != 2 {

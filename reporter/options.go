@@ -26,6 +26,8 @@ type Options struct {
 	Interval time.Duration
 	// Window is the reducers' --window. The default is one minute.
 	Window time.Duration
+	// CloseTimeout is how long Close tries to deliver. The default is 15 seconds.
+	CloseTimeout time.Duration
 	// MaxQueueBytes bounds the compressed batches that wait to be sent. The
 	// default is 32 MiB.
 	MaxQueueBytes int
@@ -47,6 +49,7 @@ type Options struct {
 func (o Options) resolved() (Options, error) {
 	o.Interval = cmp.Or(o.Interval, 10*time.Second)
 	o.Window = cmp.Or(o.Window, time.Minute)
+	o.CloseTimeout = cmp.Or(o.CloseTimeout, 15*time.Second)
 	o.MaxQueueBytes = cmp.Or(o.MaxQueueBytes, 32<<20)
 	o.MaxPendingBytes = cmp.Or(o.MaxPendingBytes, 32<<20)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
@@ -57,6 +60,8 @@ func (o Options) resolved() (Options, error) {
 		return o, fmt.Errorf("option Interval is %v; it must be at least 1ms", o.Interval)
 	case o.Window < 0 || o.Window%time.Millisecond != 0:
 		return o, fmt.Errorf("option Window is %v; it must be a positive number of whole milliseconds", o.Window)
+	case o.CloseTimeout < time.Millisecond:
+		return o, fmt.Errorf("option CloseTimeout is %v; it must be at least 1ms", o.CloseTimeout)
 	case o.MaxQueueBytes < 0:
 		return o, fmt.Errorf("option MaxQueueBytes is %d; it must be positive", o.MaxQueueBytes)
 	case o.MaxPendingBytes < 0:

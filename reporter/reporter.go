@@ -24,8 +24,7 @@ import (
 
 // Reporter accumulates metrics and delivers them in the background.
 //
-// It is deliberately no io.Closer, which Tally would close with no deadline
-// while others still use it. Close the Tally scope first, then the Reporter.
+// Closing a Tally root scope closes its Reporter, and returns the result.
 type Reporter struct {
 	keys     keyer
 	handles  handleList
@@ -34,6 +33,7 @@ type Reporter struct {
 	queue    *queue
 	ledger   *ledger
 	interval time.Duration
+	patience time.Duration // of Close
 
 	sealing sync.Mutex // held from taking the pending series until their batches are queued
 	crowded signal     // memory should be freed before the next report
@@ -64,6 +64,7 @@ func start(opts Options, open func(Options, *client) (directory, error)) (*Repor
 		pending:  newAccumulator(opts.Window, opts.MaxPendingBytes, time.Now()),
 		ledger:   &ledger{log: opts.Logger},
 		interval: opts.Interval,
+		patience: opts.CloseTimeout,
 		crowded:  newSignal(),
 	}
 	if r.keys, err = newKeyer(opts.Tags, r.ledger); err != nil {
@@ -162,11 +163,20 @@ func (r *Reporter) Sync(ctx context.Context) error {
 	return errors.Join(r.undelivered(err), r.ledger.sync().lossesSince(before))
 }
 
-// Close delivers what it can before ctx ends, and stops the Reporter. A nil
-// error means that everything recorded since New is durable at a reducer, NaN
-// and invalid members aside; any other says how much is not, and why. Later
-// calls return the same.
-func (r *Reporter) Close(ctx context.Context) error {
+// Close delivers what it can within Options.CloseTimeout, and stops the
+// Reporter. A nil error means that everything recorded since New is durable at a
+// reducer, NaN and invalid members aside; any other says how much is not, and
+// why. Later calls return the same.
+//
+// With a Tally scope, close that instead: it hands over what it holds, and then
+// calls Close.
+func (r *Reporter) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), r.patience)
+	defer cancel()
+	return r.shutdown(ctx)
+}
+
+func (r *Reporter) shutdown(ctx context.Context) error {
 	r.closeOnce.Do(func() {
 		// The second flush carries the drops of the first, and whatever a Tally
 		// tick that was still running has reported meanwhile.

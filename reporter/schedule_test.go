@@ -103,7 +103,7 @@ func TestEachAmountIsBilledToItsOwnWindow(t *testing.T) {
 				want[window(time.Now())] += 1001
 				time.Sleep(998 * time.Millisecond)
 			}
-			must(t, r.Close(t.Context()))
+			must(t, r.shutdown(t.Context()))
 			for _, b := range c.batches() {
 				got[window(b.Time)] += b.Counters[0].Value
 			}

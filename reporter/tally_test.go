@@ -1,7 +1,6 @@
 package reporter
 
 import (
-	"io"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -47,12 +46,11 @@ func TestATallyScopeArrivesWhole(t *testing.T) {
 			scope.Histogram("size", tally.ValueBuckets{1, 10}).RecordValue(v)
 			scope.Histogram("wait", tally.DurationBuckets{time.Millisecond, 11180 * time.Microsecond}).RecordDuration(time.Duration(v) * time.Millisecond)
 		}
+		r.Add("beside_the_scope", nil, 1)
 		must(t, closer.Close())
-		r.Add("after_the_scope", nil, 1)
-		must(t, r.Close(t.Context()))
 
 		c.wantSums(map[string]string{
-			seriesName("job.bytes", tags{"path": "hdfs://nn/a b/é=1"}): "300", "after_the_scope": "1", dropped("invalid"): "2",
+			seriesName("job.bytes", tags{"path": "hdfs://nn/a b/é=1"}): "300", "beside_the_scope": "1", dropped("invalid"): "2",
 		})
 		gauges := map[string]float64{}
 		for _, b := range c.batches() {
@@ -76,9 +74,19 @@ func TestATallyScopeArrivesWhole(t *testing.T) {
 	})
 }
 
-func TestTallyCannotCloseTheReporter(t *testing.T) {
-	if _, ok := any(&Reporter{}).(io.Closer); ok {
-		t.Error("Reporter is an io.Closer")
+func TestTallysCloserKeepsTheDeadlineAndSaysWhatIsLeft(t *testing.T) {
+	for timeout, want := range map[time.Duration]time.Duration{0: 15 * time.Second, time.Second: time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newCluster(t).reporter(Options{CloseTimeout: timeout})
+			scope, closer := tally.NewRootScope(tally.ScopeOptions{Reporter: r}, time.Second)
+			scope.Counter("n").Inc(1)
+			began := time.Now()
+			wantError(t, closer.Close(), "1 points not delivered")
+			wantError(t, r.Close(), "1 points not delivered")
+			if took := time.Since(began); took != want {
+				t.Errorf("closing took %v, want %v", took, want)
+			}
+		})
 	}
 }
 
@@ -98,7 +106,7 @@ func TestATickThatOverlapsCloseIsDeliveredOrCounted(t *testing.T) {
 		}
 	})
 	<-running
-	_ = r.Close(t.Context()) // it names the late calls so far
+	_ = r.shutdown(t.Context()) // it names the late calls so far
 	wg.Wait()
 	if sent, late := c.histogram("t")[timerBucket(time.Second)], r.ledger.sync().total[droppedLate]; sent <= 100 || sent+late != calls {
 		t.Errorf("%d delivered and %d counted as late, of %d", sent, late, calls)
@@ -132,7 +140,7 @@ func TestOddHistogramSamplesCostNothingElse(t *testing.T) {
 	r.ReportHistogramValueSamples("h", nil, nil, 0, 1, -1)
 	r.ReportHistogramValueSamples("h", nil, nil, 0, 1, math.MaxInt64)
 	r.ReportHistogramValueSamples("h", nil, nil, 0, 1, 5)
-	must(t, r.Close(t.Context()))
+	must(t, r.shutdown(t.Context()))
 	c.wantSums(map[string]string{dropped("invalid"): "3"})
 	if got := uint64(c.histogram("h")[bounds{0, 1}]); got != math.MaxInt64+5 {
 		t.Errorf("count is %d", got)

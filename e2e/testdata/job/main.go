@@ -5,7 +5,6 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"log"
 	"os"
@@ -25,8 +24,9 @@ func main() {
 	check(json.NewDecoder(os.Stdin).Decode(&reads))
 
 	r, err := reporter.New(reporter.Options{
-		ZooKeeper: os.Args[1],
-		Tags:      map[string]string{"app": os.Args[2], "container": os.Args[3], "host": "host-" + os.Args[3]},
+		ZooKeeper:    os.Args[1],
+		CloseTimeout: time.Minute,
+		Tags:         map[string]string{"app": os.Args[2], "container": os.Args[3], "host": "host-" + os.Args[3]},
 	})
 	check(err)
 	scope, closer := tally.NewRootScope(tally.ScopeOptions{Prefix: "job", Reporter: r}, time.Second)
@@ -39,9 +39,6 @@ func main() {
 	}
 
 	check(closer.Close())
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	check(r.Close(ctx))
 }
 
 func check(err error) {
