@@ -23,6 +23,10 @@ func newGeneration(journalEnd int64) *generation {
 
 func (g *generation) bytes() int64 { return g.table.bytes + liveIDBytes*int64(len(g.ids)) }
 
+// eventBytes estimates from above the disk that its cut needs. The memory stands
+// for ids, buckets and members, and textBytes for what each event repeats.
+func (g *generation) eventBytes() int64 { return 2*g.bytes() + g.table.textBytes }
+
 // admit makes a batch durable and counts it, unless its id was counted before.
 func (r *Reducer) admit(ctx context.Context, b *batch, sent []byte) (duplicate bool, err error) {
 	if len(b.ID) > 0 {
@@ -35,7 +39,10 @@ func (r *Reducer) admit(ctx context.Context, b *batch, sent []byte) (duplicate b
 
 	r.barrier.RLock()
 	defer r.barrier.RUnlock()
-	if err := r.room(len(sent)); err != nil {
+	need := b.diskBytes(sent, r.rules.Load())
+	r.arrivingBytes.Add(need)
+	defer r.arrivingBytes.Add(-need)
+	if err := r.room(); err != nil {
 		return false, err
 	}
 	end, err := r.journal.Append(b.appendEnvelope(make([]byte, 0, 64)), sent)
@@ -103,7 +110,7 @@ func (r *Reducer) count(b *batch, end int64) (cutDue bool) {
 	live, windowMS := r.live, r.opts.Window.Milliseconds()
 	if over := r.folder.fold(&live.table, r.rules.Load(), b, b.timeMS-b.timeMS%windowMS); over.points > 0 {
 		r.metrics.overflowed.Add(float64(over.points))
-		r.warnings.warn("overflow", "an app is past max_series_per_app; the rest of its points go to (other) until the next flush",
+		r.warnings.warn("overflow", "an app is past max_series_per_app; its further series go to (other) until the next flush",
 			"app", string(live.table.apps.Key(over.app.number-1)))
 	}
 	if len(b.ID) > 0 {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/internal/flat"
+	"github.com/hicam/hicam/wire"
 )
 
 // batch is a batch that is decoded and wholly valid.
@@ -44,6 +45,7 @@ func (b *batch) decode(body []byte, pins map[string]bitmapagg.IDType) error {
 		return err
 	}
 	b.checksum = uint32(xxhash.Sum64(body))
+	var members uint64
 	for i := 0; len(b.sets) < len(b.Sets); i++ {
 		if p := &b.Points[i]; p.Kind == flat.Set {
 			pinned := pins[string(b.Strings[p.Name])]
@@ -53,6 +55,11 @@ func (b *batch) decode(body []byte, pins map[string]bitmapagg.IDType) error {
 			set, err := b.buildSet(&b.Sets[p.Value], pinned)
 			if err != nil {
 				return fmt.Errorf("sets[%d].%w", p.Value, err)
+			}
+			// A few bytes of a partial can stand for billions of consecutive integers.
+			if members += set.Count(); members > wire.MaxMembers {
+				return &flat.Error{TooLarge: true, Field: fmt.Sprintf("sets[%d]", p.Value), Problem: fmt.Sprintf(
+					"the batch is past the limit of %d members; split it", wire.MaxMembers)}
 			}
 			b.sets, b.setBytes = append(b.sets, set), b.setBytes+set.MemoryBytes()
 			if len(b.setTypes) < len(b.sets) {

@@ -136,8 +136,7 @@ func (r *Reducer) stage(g *generation, events *eventEncoder, ids idRun) error {
 }
 
 func (r *Reducer) markFailed(err error) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.markErr = fmt.Errorf("%s takes no more writes until a restart, because the disk failed: %w", r.opts.Dir, err)
-	return r.markErr
+	err = fmt.Errorf("%s takes no more writes until a restart, because the disk failed: %w", r.opts.Dir, err)
+	r.markErr.Store(&err)
+	return err
 }

@@ -18,6 +18,9 @@ import (
 // size stays within wire.MaxEventBytes.
 const maxPartialBytes = 256 << 10
 
+// An event is about this much longer than its name, tags and members.
+const eventOverhead = 200
+
 var kinds = [...]wire.Kind{
 	flat.Counter: wire.KindCounter, flat.Gauge: wire.KindGauge, flat.Histogram: wire.KindHistogram, flat.Set: wire.KindSet,
 }

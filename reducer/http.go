@@ -1,6 +1,7 @@
 package reducer
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -139,6 +140,8 @@ func (r *Reducer) decode(ctx context.Context, memory *lease, b *batch, sent []by
 	memory.charge(b.Bytes() + b.setBytes)
 	if e, ok := errors.AsType[*flat.Error](err); ok && e.TooLarge {
 		return refuse(http.StatusRequestEntityTooLarge, "too_large", "%v", err)
+	} else if err != nil && (bytes.HasPrefix(body, []byte("\x1f\x8b")) || bytes.HasPrefix(body, []byte("\x28\xb5\x2f\xfd"))) {
+		return refuse(http.StatusBadRequest, "invalid", "the body is compressed; say so in Content-Encoding")
 	} else if err != nil {
 		return refuse(http.StatusBadRequest, "invalid", "%v", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -62,6 +64,13 @@ func TestNothingOfARefusedBodyCounts(t *testing.T) {
 	post(r, aBatch, "Content-Type", "Application/X-Protobuf; a=b").expect(t, 400, "protobuf")
 	post(r, aBatch, "Content-Encoding", "br").expect(t, 415, `"br" is not supported`)
 	post(r, aBatch, "Content-Encoding", "gzip").expect(t, 400, "not valid gzip")
+	post(r, gzipped([]byte(aBatch))).expect(t, 400, "say so in Content-Encoding")
+	dense, partial := bitmapagg.New(bitmapagg.Integer), new(bytes.Buffer)
+	for id := range uint64(1 << 16) {
+		must(0, dense.AddIntegers(id))
+	}
+	must(dense.WriteTo(partial))
+	send(r, wire.Batch{Sets: slices.Repeat([]wire.Set{{Name: "s", Partial: partial.Bytes()}}, wire.MaxMembers>>16+1)}).expect(t, 413, "sets[512]: ")
 	post(r, "", "Content-Encoding", "gzip").expect(t, 400, "not valid gzip")
 	post(r, zstded(padded(999))[:30], "Content-Encoding", "zstd").expect(t, 400, "not valid zstd")
 	post(r, aBatch, wire.HomeHeader, "another").expect(t, 503, `its home "another"`)

@@ -41,6 +41,11 @@ func (f *folder) locate(g *group, o *output, l *layout, create bool) *series {
 	if s := g.series.find(key); s != nil || !create {
 		return s
 	}
+	size := eventOverhead + len(all[o.name].bytes)
+	for _, c := range l.columns {
+		size += len(all[c.key].bytes) + len(all[f.row[c.slot]].bytes)
+	}
+	f.table.textBytes += int64(size)
 	return g.series.insert(key)
 }
 

@@ -25,7 +25,7 @@ func (r *Reducer) cutDue() bool {
 // Ready returns nil if the reducer takes batches, and otherwise the reason why
 // not. Being busy for a moment does not count.
 func (r *Reducer) Ready() error {
-	err := r.room(0)
+	err := r.room()
 	if no, ok := errors.AsType[*refusal](err); ok && no.status == http.StatusTooManyRequests {
 		return nil
 	}
@@ -35,17 +35,27 @@ func (r *Reducer) Ready() error {
 // Err returns the failure of the disk, if there was one, that only a restart
 // can get past.
 func (r *Reducer) Err() error {
-	r.mu.Lock()
-	err := r.markErr
-	r.mu.Unlock()
-	return errors.Join(err, r.journal.Err(), r.outbox.Err(), r.idLog.Err())
+	if err := r.markErr.Load(); err != nil {
+		return *err
+	}
+	return errors.Join(r.journal.Err(), r.outbox.Err(), r.idLog.Err())
 }
 
-// room says why a body of the given size cannot be taken now.
-func (r *Reducer) room(size int) error {
+// diskBytes estimates from above what a batch may add to journal and outbox: no
+// point meets another, and nothing compresses.
+func (b *batch) diskBytes(sent []byte, rules *Rules) int64 {
+	outputs := int64(max(len(defaultRules), min(len(rules.configured), 8)))
+	return int64(len(sent)) + outputs*(b.ExpandedBytes+eventOverhead*int64(len(b.Points))+2*int64(b.setBytes))
+}
+
+// room says why the batches that are arriving cannot be taken now.
+func (r *Reducer) room() error {
 	r.mu.Lock()
 	closing, cutErr, liveBytes, pastIDs := r.closing, r.cutErr, r.live.bytes(), r.pastIDs.count()
-	uncutBytes, undelivered := r.uncutBytes(), r.committed.outbox-r.delivered()
+	eventBytes, undelivered := r.live.eventBytes(), r.committed.outbox-r.delivered()
+	if r.frozen != nil {
+		eventBytes += r.frozen.eventBytes()
+	}
 	r.mu.Unlock()
 
 	if closing {
@@ -71,9 +81,9 @@ func (r *Reducer) room(size int) error {
 	if err != nil {
 		return err
 	}
-	if free < diskReserve+2*uncutBytes+int64(size) {
+	if need := diskReserve + eventBytes + r.arrivingBytes.Load(); free < need {
 		r.cutSoon()
-		return refuse(http.StatusServiceUnavailable, "disk", "the reducer's disk is full, with %d bytes free; retry", free)
+		return refuse(http.StatusServiceUnavailable, "disk", "the reducer's disk is full, with %d bytes free where a flush may need %d; retry", free, need)
 	}
 	return nil
 }

@@ -16,11 +16,10 @@ type folder struct {
 	batch  *flat.Batch
 	window int64
 
-	texts    texts
-	row      [256]textID // by slot
-	key      []byte
-	overflow overflow
-	warmed   int
+	texts  texts
+	row    [256]textID // by slot
+	key    []byte
+	warmed int
 
 	shapeKeys  intern.Table
 	shapes     []shape
@@ -41,9 +40,8 @@ type overflow struct {
 const maxIdleTexts = 1 << 16
 
 // fold adds the batch to the window that starts at the given Unix millisecond.
-func (f *folder) fold(t *table, rules *Rules, b *batch, window int64) overflow {
-	f.table, f.rules, f.batch, f.window, f.overflow = t, rules, &b.Batch, window, overflow{}
-	f.forgetShapes()
+func (f *folder) fold(t *table, rules *Rules, b *batch, window int64) (over overflow) {
+	f.table, f.rules, f.batch, f.window = t, rules, &b.Batch, window
 	f.texts.reset(f.batch)
 	f.row[emptySlot], f.row[otherSlot] = f.texts.word(noText), f.texts.word(otherText)
 	for i, tag := range b.Tags {
@@ -65,17 +63,23 @@ func (f *folder) fold(t *table, rules *Rules, b *batch, window int64) overflow {
 		}
 		f.derive(&s.derivation)
 		app := f.groupOf(f.row[s.derivation.app])
+		exact := true
 		for i := range s.outputs {
-			f.emit(&s.outputs[i], app, p, set)
+			exact = f.emit(&s.outputs[i], app, p, set) && exact
+		}
+		if !exact {
+			over = overflow{over.points + 1, app}
 		}
 	}
 
 	t.settle()
-	overflowed := f.overflow
-	if f.table, f.batch, f.overflow = nil, nil, (overflow{}); len(f.texts.all) > maxIdleTexts {
+	// Whatever still pointed into the batch or its body would keep them alive.
+	f.forgetShapes()
+	clear(f.texts.all)
+	if f.table, f.batch = nil, nil; len(f.texts.all) > maxIdleTexts {
 		*f = folder{}
 	}
-	return overflowed
+	return over
 }
 
 func (f *folder) groupOf(app textID) *group {
@@ -96,11 +100,12 @@ func (f *folder) open(app textID) uint32 {
 	return g.number
 }
 
-// emit adds a point to one output. A new series counts against the cap of the
-// app that sent the point, even where the rule drops the app's name.
-func (f *folder) emit(o *output, app *group, p *flat.Point, set *bitmapagg.Set) {
+// emit adds a point to one output, and reports false if that took an overflow
+// row. A new series counts against the cap of the app that sent the point, even
+// where the rule drops the app's name.
+func (f *folder) emit(o *output, app *group, p *flat.Point, set *bitmapagg.Set) (exact bool) {
 	if o.member != emptySlot && len(f.texts.bytes(f.row[o.member])) == 0 {
-		return
+		return true
 	}
 	g := app
 	if !o.hasApp {
@@ -109,8 +114,7 @@ func (f *folder) emit(o *output, app *group, p *flat.Point, set *bitmapagg.Set) 
 	before := len(g.series.all)
 	series := f.locate(g, o, &o.exact, !app.isApp || app.created < f.rules.seriesCap)
 	app.created += len(g.series.all) - before
-	if series == nil {
-		f.overflow = overflow{f.overflow.points + 1, app}
+	if exact = series != nil; !exact {
 		series = f.locate(g, o, f.overflowOf(o), true)
 	}
 	switch {
@@ -125,4 +129,5 @@ func (f *folder) emit(o *output, app *group, p *flat.Point, set *bitmapagg.Set) 
 	default:
 		g.addSet(series, set)
 	}
+	return exact
 }

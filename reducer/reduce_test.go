@@ -79,6 +79,11 @@ n app=a,dataset=(other),op=read,path=(other),user=u,zone=z 12
 n app=a,dataset=(other),op=write,path=(other),user=u,zone=z 16
 n app=b,dataset=/3,path=/3 64`},
 
+		"an output by host overflows in host": {"max_series_per_app: 1", `
+fs.bytes app=a,host=h,path=/1 1`, `
+fs.bytes app=a,dataset=/1,path=/1 1
+fs.bytes_by_host app=a,host=(other) 1`},
+
 		"the cap follows the sender where a rule drops app": {"{max_series_per_app: 1, rules: [{match: n, by: [path]}]}", `
 n app=a,path=/1 1
 n app=a,path=/2 2

@@ -44,7 +44,9 @@ type Reducer struct {
 	cursors                []*cursor
 	closers                []io.Closer
 
+	markErr                atomic.Pointer[error]
 	intakeBytes            atomic.Int64
+	arrivingBytes          atomic.Int64 // of disk that the batches being admitted may come to need
 	decoders, largeDecoder *semaphore.Weighted
 
 	// The locks, in the order in which they are taken.
@@ -64,7 +66,6 @@ type Reducer struct {
 	committed commit
 	progress  chan struct{}
 	cutErr    error
-	markErr   error
 	closing   bool
 
 	stop  context.CancelFunc
@@ -80,7 +81,9 @@ func Open(opts Options) (*Reducer, error) {
 	}
 	var ctx context.Context
 	ctx, r.stop = context.WithCancel(context.Background())
-	r.cutSoon() // what was replayed has waited long enough
+	if r.live.dirty || r.frozen != nil {
+		r.cutSoon() // what was replayed has waited long enough
+	}
 	r.loops.Go(func() { r.cutLoop(ctx) })
 	for _, c := range r.cursors {
 		r.loops.Go(func() { r.deliverLoop(ctx, c) })

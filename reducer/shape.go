@@ -79,6 +79,7 @@ func (f *folder) shapeOf(p *flat.Point, tags []flat.Tag, ids bitmapagg.IDType) *
 
 func (f *folder) forgetShapes() {
 	f.shapeKeys.Reset()
+	clear(f.shapes)
 	f.shapes, f.shapeNames, f.outputs, f.layouts = f.shapes[:0], f.shapeNames[:0], f.outputs[:0], f.layouts[:0]
 }
 
@@ -136,10 +137,17 @@ func (f *folder) planColumns(rule *config.Rule) []column {
 	return f.layouts[first:]
 }
 
-// overflowOf returns the layout of an output's overflow rows.
+// overflowOf returns the layout of an output's overflow rows. They are marked in
+// path and dataset, or in host if that is what the output has instead of those.
 func (f *folder) overflowOf(o *output) *layout {
 	if o.overflow.columns == nil {
 		columns := []column{{f.texts.word(pathKey), otherSlot, false}, {f.texts.word(datasetKey), otherSlot, false}}
+		place := func(key string) int {
+			return slices.IndexFunc(o.exact.columns, func(c column) bool { return string(f.texts.bytes(c.key)) == key })
+		}
+		if host := place("host"); host >= 0 && place("path") < 0 && place("dataset") < 0 {
+			columns = []column{{o.exact.columns[host].key, otherSlot, false}}
+		}
 		for _, c := range o.exact.columns {
 			if contains(billingTags, f.texts.bytes(c.key)) {
 				columns = append(columns, c)

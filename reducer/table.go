@@ -14,6 +14,8 @@ type table struct {
 	groups []*group
 	opened []*group // by the batch being reduced
 	bytes  int64
+	// The names and tags of all series, each written out in full.
+	textBytes int64
 }
 
 // group holds the series that have one value of the app tag, or none. A batch

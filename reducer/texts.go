@@ -1,6 +1,10 @@
 package reducer
 
-import "github.com/hicam/hicam/internal/flat"
+import (
+	"slices"
+
+	"github.com/hicam/hicam/internal/flat"
+)
 
 // textID is an index into a batch's texts: first its own strings, in place, then
 // the words below, then what is derived from them.
@@ -53,16 +57,17 @@ var words = [...][]byte{
 	srcZoneKey: []byte("src_zone"), dstZoneKey: []byte("dst_zone"), crossZoneKey: []byte("cross_zone"),
 }
 
-// texts is the table for the batch that is being reduced.
+// texts is the table for the batch that is being reduced. Its spare capacity is
+// all zero, and so is all of it between batches.
 type texts struct {
 	all       []text
 	firstWord textID
 }
 
 func (t *texts) reset(b *flat.Batch) {
-	t.all = t.all[:0]
-	for _, s := range b.Strings {
-		t.add(s)
+	t.all = slices.Grow(t.all[:0], len(b.Strings))[:len(b.Strings)]
+	for i, s := range b.Strings {
+		t.all[i].bytes = s
 	}
 	t.firstWord = textID(len(t.all))
 	for _, w := range words {
@@ -71,8 +76,10 @@ func (t *texts) reset(b *flat.Batch) {
 }
 
 func (t *texts) add(s []byte) textID {
-	t.all = append(t.all, text{bytes: s})
-	return textID(len(t.all) - 1)
+	n := len(t.all)
+	t.all = slices.Grow(t.all, 1)[:n+1]
+	t.all[n].bytes = s
+	return textID(n)
 }
 
 func (t *texts) word(w word) textID { return t.firstWord + textID(w) }

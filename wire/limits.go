@@ -11,6 +11,8 @@ const (
 	MaxTagValueBytes = 4 << 10  // a tag's value
 	MaxTags          = 64       // tags of one point, with those it takes from the batch
 	MaxTagBytes      = 64 << 10 // the keys and values of those tags together
+	MaxPoints        = 1 << 20  // counters, gauges, histograms and sets in a batch
+	MaxMembers       = 32 << 20 // in all the sets of a batch, those in partials included
 	MaxBuckets       = 2048     // buckets of one histogram
 
 	// The string table and the batch's tags let a few bytes stand for many, so

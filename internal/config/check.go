@@ -25,11 +25,15 @@ type place []any
 
 func (p place) then(step any) place { return append(slices.Clip(p), step) }
 
-// line returns the line of the setting, or of the nearest one that encloses it.
-func (k *checker) line(p place) int {
-	node := k.root.Content[0]
-	line := node.Line
+// find returns a setting's value and line. If it is absent, the value is nil, and
+// the line is that of the nearest setting that encloses it.
+func (k *checker) find(p place) (node *yaml.Node, line int) {
+	node = &k.root
+	if len(node.Content) > 0 {
+		node, line = node.Content[0], node.Content[0].Line
+	}
 	for _, step := range p {
+		parent := node
 		for i, child := range node.Content {
 			if node.Kind == yaml.SequenceNode && step == i {
 				node, line = child, child.Line
@@ -40,8 +44,11 @@ func (k *checker) line(p place) int {
 				break
 			}
 		}
+		if node == parent {
+			return nil, line
+		}
 	}
-	return line
+	return node, line
 }
 
 func (k *checker) report(p place, format string, args ...any) {
@@ -53,14 +60,17 @@ func (k *checker) report(p place, format string, args ...any) {
 			fmt.Fprintf(&path, ".%s", step)
 		}
 	}
-	k.problems = append(k.problems, fmt.Errorf("%s: line %d: %s: %s", k.file, k.line(p), path.String()[1:], fmt.Sprintf(format, args...)))
+	_, line := k.find(p)
+	k.problems = append(k.problems, fmt.Errorf("%s: line %d: %s: %s", k.file, line, path.String()[1:], fmt.Sprintf(format, args...)))
 }
 
 func (k *checker) config(c *Config) {
 	if c.Version != Version {
 		k.report(place{"version"}, "this release reads version %d, not %d", Version, c.Version)
 	}
-	if c.MaxSeriesPerApp < 1 {
+	if node, _ := k.find(place{"max_series_per_app"}); node != nil && node.Tag == "!!float" {
+		k.report(place{"max_series_per_app"}, "%s is not a whole number; write digits alone", node.Value)
+	} else if c.MaxSeriesPerApp < 1 {
 		k.report(place{"max_series_per_app"}, "%d is less than 1", c.MaxSeriesPerApp)
 	}
 	for i := range c.Rules {
@@ -88,6 +98,14 @@ func (k *checker) rule(p place, c *Config, i int) {
 		k.report(p, `the rule has no match; give a metric's name, or a pattern such as "fs.*"`)
 		return
 	}
+	if strings.ContainsAny(r.Match, `,;|\^$+?([{ `) {
+		k.report(p.then("match"), "%q is not one name or pattern; only * is special, and each name needs a rule of its own", r.Match)
+	}
+	for _, list := range []string{"by", "without"} {
+		if node, _ := k.find(p.then(list)); node != nil && node.Tag == "!!null" {
+			k.report(p.then(list), "the list is missing; write [] for no tags")
+		}
+	}
 	if r.By != nil && r.Without != nil {
 		k.report(p.then("without"), "the rule has both by and without; keep one")
 	}
@@ -110,7 +128,7 @@ func (k *checker) rule(p place, c *Config, i int) {
 		}
 	}
 	for j, earlier := range c.Rules[:i] {
-		if earlier != nil && earlier.As == r.As && Match(earlier.Match, []byte(r.Match)) {
+		if earlier != nil && earlier.As == r.As && (earlier.Distinct == "") == (r.Distinct == "") && Match(earlier.Match, []byte(r.Match)) {
 			k.report(p, "the rule never applies, as rules[%d] gives the same metrics the same name; move it up, or give it another name with as", j)
 			break
 		}

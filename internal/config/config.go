@@ -87,7 +87,7 @@ var rewordings = []struct {
 	{regexp.MustCompile(`cannot unmarshal .* into string$`), `expected a single value`},
 	{regexp.MustCompile(`cannot unmarshal .* into int$`), `expected a whole number`},
 	{regexp.MustCompile(`(unknown anchor .*|did not find expected alphabetic or numeric character)$`), `$1; put quotes around a value that starts with *`},
-	{regexp.MustCompile(`found character that cannot start any token$`), `$0; indent with spaces, not tabs`},
+	{regexp.MustCompile(`found character that cannot start any token$`), `$0; indent with spaces, not tabs, and quote a value that starts with @, % or a backtick`},
 }
 
 func reword(name string, err error) error {

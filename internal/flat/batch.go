@@ -75,6 +75,8 @@ type Batch struct {
 	Tags    []Tag
 	Points  []Point
 	Sets    []SetPoint
+	// ExpandedBytes is the names and tags of all points, written out in full.
+	ExpandedBytes int64
 
 	pointTags []Tag
 	buckets   []Bucket
@@ -117,7 +119,8 @@ func (b *Batch) reset() {
 
 // full is checked after each entry, so that memory stops growing at the limit.
 func (b *Batch) full() bool {
-	return len(b.Strings)+b.texts.Len()+len(b.Tags)+len(b.Points)+len(b.pointTags)+len(b.buckets)+len(b.members) > wire.MaxEntries
+	return len(b.Points) > wire.MaxPoints ||
+		len(b.Strings)+b.texts.Len()+len(b.Tags)+len(b.Points)+len(b.pointTags)+len(b.buckets)+len(b.members) > wire.MaxEntries
 }
 
 // Wire returns a copy of the batch in its public form.

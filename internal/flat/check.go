@@ -48,23 +48,58 @@ func (b *Batch) check() error {
 		b.keys.uses[t.Key].inherited = uint32(len(b.Strings[t.Key]) + len(b.Strings[t.Value]))
 	}
 
+	return b.checkPoints(inherited)
+}
+
+func (b *Batch) checkPoints(inherited tagTotal) error {
+	// Most points have the keys of the one before, and only their values are new.
+	var known []Tag
 	var expanded int64
+	withoutValues := inherited.bytes
 	for i := range b.Points {
 		p := &b.Points[i]
-		kept, total, err := b.checkTags(b.PointTags(p), uint32(i+2), inherited)
-		if err != nil {
-			return inPoint(b.Points[:i+1], in("tags", err))
+		tags := b.PointTags(p)
+		size, ok := b.valueBytes(tags, known)
+		if size += withoutValues; !ok || size > wire.MaxTagBytes {
+			kept, total, err := b.checkTags(tags, uint32(i+2), inherited)
+			if err != nil {
+				return inPoint(b.Points[:i+1], in("tags", err))
+			}
+			p.tagsTo, known = p.tagsFrom+uint32(kept), tags[:kept]
+			values, _ := b.valueBytes(known, known)
+			size, withoutValues = total.bytes, total.bytes-values
 		}
-		p.tagsTo = p.tagsFrom + uint32(kept)
-		if err := b.checkPoint(p); err != nil {
-			return inPoint(b.Points[:i+1], err)
+		if p.Kind != Counter || !b.within(p.Name, wire.MaxNameBytes) {
+			if err := b.checkPoint(p); err != nil {
+				return inPoint(b.Points[:i+1], err)
+			}
 		}
-		if expanded += int64(total.bytes + len(b.Strings[p.Name])); expanded > wire.MaxExpandedBytes {
-			return &Error{TooLarge: true, Problem: fmt.Sprintf(
-				"the names and tags of all points, written out in full, are past the limit of %d bytes; split the batch", wire.MaxExpandedBytes)}
-		}
+		expanded += int64(size + len(b.Strings[p.Name]))
+	}
+	if b.ExpandedBytes = expanded; expanded > wire.MaxExpandedBytes {
+		return &Error{TooLarge: true, Problem: fmt.Sprintf(
+			"the names and tags of all points, written out in full, are past the limit of %d bytes; split the batch", wire.MaxExpandedBytes)}
 	}
 	return nil
+}
+
+// within reports whether a string exists, and has from 1 to limit bytes.
+func (b *Batch) within(index uint32, limit uint) bool {
+	return uint(index) < uint(len(b.Strings)) && uint(len(b.Strings[index])-1) < limit
+}
+
+// valueBytes adds up the values of tags, if they are valid and have known's keys.
+func (b *Batch) valueBytes(tags, known []Tag) (size int, ok bool) {
+	if len(tags) != len(known) {
+		return 0, false
+	}
+	for i, t := range tags {
+		if t.Key != known[i].Key || !b.within(t.Value, wire.MaxTagValueBytes) {
+			return 0, false
+		}
+		size += len(b.Strings[t.Value])
+	}
+	return size, true
 }
 
 // checkTags moves the tags that have a value to the front, counts them, and

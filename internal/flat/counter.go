@@ -19,7 +19,7 @@ import (
 func (b *Batch) usualCounters(data []byte) (length int) {
 	points, tags := b.Points, b.pointTags
 	// No position below passes 2 + 127 + a few, so one check covers all reads.
-	for len(data)-length >= 256+8 && len(points)+len(tags) <= wire.MaxEntries {
+	for len(data)-length >= 256+8 && len(points) <= wire.MaxPoints && len(tags) <= wire.MaxEntries {
 		w := (*[256 + 8]byte)(data[length:])
 		if w[0] != byte(protofield.BatchCounters<<3|counted) || w[1] >= 0x80 || w[2] != byte(protofield.PointName<<3|varint) {
 			break

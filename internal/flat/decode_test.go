@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hicam/hicam/internal/batchtest"
 	"github.com/hicam/hicam/wire"
@@ -68,8 +69,8 @@ func TestIntegersNeverPassThroughAFloat(t *testing.T) {
 
 func TestLenientFormsOfJSON(t *testing.T) {
 	var b Batch
-	err := b.DecodeJSON([]byte("\uFEFF" + `{"sets":[{"members":[123,"123","\ud83d\ude00"],"tags":{"a":"","b":null},"name":"s"}],"id":null,"v":1,"tags":{"a":"x"}}` + "\r\n"))
-	want := wire.Batch{Tags: map[string]string{"a": "x"}, Sets: []wire.Set{{Name: "s", Members: []string{"123", "123", "😀"}}}}
+	err := b.DecodeJSON([]byte("\uFEFF" + `{"sets":[{"members":[123,"123","\ud83d\ude00"],"tags":{"a":"","b":null},"name":"s"}],"id":null,"time":"2020-01-01 01:00:00z","v":1,"tags":{"a":"x"}}` + "\r\n"))
+	want := wire.Batch{Time: time.Date(2020, 1, 1, 1, 0, 0, 0, time.UTC), Tags: map[string]string{"a": "x"}, Sets: []wire.Set{{Name: "s", Members: []string{"123", "123", "😀"}}}}
 	if err != nil || !reflect.DeepEqual(b.Wire(), want) {
 		t.Fatalf("got %+v, %v", b.Wire(), err)
 	}
@@ -144,6 +145,9 @@ func TestEachLimitIsExact(t *testing.T) {
 	counter := func(name string, tags map[string]string) []wire.Counter {
 		return []wire.Counter{{Name: name, Tags: tags}}
 	}
+	second := func(size int) []wire.Counter { // after one with the same keys
+		return append(counter("n", tags(15, 16, 3)), counter("n", tags(15, 16, size))...)
+	}
 	for want, build := range map[string]func(over int) wire.Batch{
 		"id: 257 bytes":               func(over int) wire.Batch { return wire.Batch{ID: text(256 + over)} },
 		"counters[0].name: 257 bytes": func(over int) wire.Batch { return wire.Batch{Counters: counter(text(256+over), nil)} },
@@ -155,6 +159,8 @@ func TestEachLimitIsExact(t *testing.T) {
 		"counters[0].tags: 65537 bytes": func(over int) wire.Batch {
 			return wire.Batch{Tags: tags(0, 16, 4096), Counters: counter("n", tags(15, 16, 4096+over))}
 		},
+		"counters[1].tags: 65537 bytes":   func(over int) wire.Batch { return wire.Batch{Tags: tags(0, 16, 4096), Counters: second(4096 + over)} },
+		"counters[1].tags.15: 4097 bytes": func(over int) wire.Batch { return wire.Batch{Counters: second(4098 + over)} },
 		"2049 buckets": func(over int) wire.Batch {
 			return wire.Batch{Histograms: []wire.Histogram{{Name: "n", Buckets: make([]wire.Bucket, 2048+over)}}}
 		},
@@ -178,10 +184,12 @@ func TestEachLimitIsExact(t *testing.T) {
 }
 
 func TestTinyEntriesCannotGrowPastTheLimit(t *testing.T) {
-	var b Batch
-	err := b.DecodeProto(bytes.Repeat([]byte("\x32\x00"), 2*wire.MaxEntries))
-	if e, ok := errors.AsType[*Error](err); !ok || !e.TooLarge || len(b.Points) != wire.MaxEntries+1 {
-		t.Fatalf("%v, after %d points", err, len(b.Points))
+	for entry, limit := range map[string]int{"\x32\x00": wire.MaxPoints, "\x32\x04\x08\x00\x18\x00": wire.MaxPoints, "\x22\x00": wire.MaxEntries} {
+		var b Batch
+		err := b.DecodeProto(bytes.Repeat([]byte(entry), limit+1000))
+		if e, ok := errors.AsType[*Error](err); !ok || !e.TooLarge || len(b.Points)+len(b.Strings) != limit+1 {
+			t.Errorf("%q: %v, after %d entries", entry, err, len(b.Points)+len(b.Strings))
+		}
 	}
 }
 

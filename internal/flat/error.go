@@ -29,7 +29,7 @@ func problem(format string, args ...any) error {
 
 func tooManyEntries() error {
 	return &Error{TooLarge: true, Problem: fmt.Sprintf(
-		"the batch is past the limit of %d points, tags, buckets, members and strings together; split it", wire.MaxEntries)}
+		"the batch is past the limit of %d points, or of %d points, tags, buckets, members and strings together; split it", wire.MaxPoints, wire.MaxEntries)}
 }
 
 // in puts field in front of the place that err names. It passes nil on.

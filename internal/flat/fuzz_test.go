@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -107,7 +108,7 @@ func modelJSON(body []byte) wire.Batch {
 	must(0, json.Unmarshal(body, &m))
 	b := wire.Batch{ID: m.ID, Tags: withValues(m.Tags)}
 	if m.Time != nil {
-		b.Time = must(time.Parse(time.RFC3339, *m.Time)).Truncate(time.Millisecond).UTC()
+		b.Time = must(time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(*m.Time), " ", "T", 1))).Truncate(time.Millisecond).UTC()
 	}
 	for _, p := range m.Counters {
 		b.Counters = append(b.Counters, wire.Counter{Name: p.Name, Tags: withValues(p.Tags), Value: p.Value.integer()})

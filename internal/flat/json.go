@@ -107,7 +107,8 @@ func (d *jsonDecoder) time() error {
 	if err != nil {
 		return err
 	}
-	t, err := time.Parse(time.RFC3339, string(text))
+	// RFC 3339 allows lower case, and a space for the T; Go does not.
+	t, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(string(text)), " ", "T", 1))
 	if err != nil {
 		return problem("%q is not an RFC 3339 time such as 2026-12-25T10:00:30Z", shorten(text))
 	}

@@ -3,6 +3,8 @@ package server
 import (
 	"fmt"
 	"net"
+	"slices"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -51,12 +53,15 @@ func (s *server) join(address string) (_ *cluster, err error) {
 
 // reducers returns the live ones. One that answers is live, whatever ZooKeeper says.
 func (c *cluster) reducers() []discovery.Reducer {
+	var list []discovery.Reducer
 	if c.watcher != nil {
-		if list := c.watcher.Reducers(); len(list) > 0 {
-			return list
-		}
+		list = c.watcher.Reducers()
 	}
-	return []discovery.Reducer{c.self}
+	i, listed := slices.BinarySearchFunc(list, c.self.ID, func(r discovery.Reducer, id string) int { return strings.Compare(r.ID, id) })
+	if listed {
+		return list
+	}
+	return slices.Insert(slices.Clip(list), i, c.self)
 }
 
 func (c *cluster) leave() {

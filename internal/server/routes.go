@@ -14,6 +14,7 @@ import (
 
 func (s *server) routes() http.Handler {
 	router := chi.NewRouter()
+	router.Use(middleware.GetHead)
 	// Any web page may post plain text to a server on loopback, and any body
 	// is taken for JSON.
 	sameOrigin := http.NewCrossOriginProtection()

@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"golang.org/x/net/netutil"
+	"golang.org/x/sys/unix"
 
 	"github.com/hicam/hicam/internal/vfs"
 	"github.com/hicam/hicam/reducer"
@@ -99,7 +100,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reload <-chan
 	}
 	reloader := s.newReloader()
 	stopped := make(chan error, 1)
-	go func() { stopped <- web.Serve(netutil.LimitListener(listener, s.opts.MaxConnections)) }()
+	go func() { stopped <- web.Serve(netutil.LimitListener(listener, s.maxConnections())) }()
 	s.log.Info("listening", "url", "http://"+listener.Addr().String(), "reducer", s.reducer.ID(), "data_dir", s.opts.DataDir)
 
 	for {
@@ -123,6 +124,21 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reload <-chan
 			return nil
 		}
 	}
+}
+
+// maxConnections keeps file descriptors back for the journal and the sinks: a
+// log that cannot open its directory must assume the worst, and stops.
+func (s *server) maxConnections() int {
+	var files unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &files); err != nil {
+		return s.opts.MaxConnections
+	}
+	spare := files.Cur - min(files.Cur*3/4, 512)
+	if spare >= uint64(s.opts.MaxConnections) {
+		return s.opts.MaxConnections
+	}
+	s.log.Warn("the limit on open files allows fewer connections than --max-connections", "open_files", files.Cur, "connections", spare)
+	return int(spare)
 }
 
 func (s *server) closeReducer() {
