@@ -57,7 +57,7 @@ func jsonEncoders(w *workload) func() encoder {
 // it, as wire.Batch.AppendProto makes it.
 type protoPlan struct {
 	table  []tableEntry
-	points [pointsPerRequest][]byte // up to the value's varint
+	groups [len(metricNames)][]byte // each name's Counters, up to its values
 }
 
 // tableEntry is text or, if that is empty, one of the app's paths.
@@ -75,13 +75,16 @@ func newProtoPlan(order *[pointsPerRequest]slot, batchStrings int) *protoPlan {
 		}
 		return indexes[e]
 	}
-	for i, s := range order {
-		point := appendNumber(nil, protofield.PointName, index(tableEntry{text: metricNames[s.name()]}))
-		var tags []byte
-		for _, e := range []tableEntry{{text: "op"}, {text: ops[s.op()]}, {text: "path"}, {path: s.path()}} {
-			tags = binary.AppendUvarint(tags, index(e))
+	keys := binary.AppendUvarint(binary.AppendUvarint(nil, index(tableEntry{text: "op"})), index(tableEntry{text: "path"}))
+	var tagValues [len(metricNames)][]byte
+	for _, s := range order {
+		p.groups[s.name()] = appendNumber(nil, protofield.PointName, index(tableEntry{text: metricNames[s.name()]}))
+		for _, e := range []tableEntry{{text: ops[s.op()]}, {path: s.path()}} {
+			tagValues[s.name()] = binary.AppendUvarint(tagValues[s.name()], index(e))
 		}
-		p.points[i] = protowire.AppendTag(appendField(point, protofield.PointTags, tags), protofield.PointValue, protowire.VarintType)
+	}
+	for name, head := range p.groups {
+		p.groups[name] = appendField(appendField(head, protofield.CountersKeys, keys), protofield.CountersTagValues, tagValues[name])
 	}
 	return p
 }
@@ -93,7 +96,8 @@ func protoEncoders(w *workload) func() encoder {
 		plans[i] = newProtoPlan(&w.orders[i], len(batchTags))
 	}
 	return func() encoder {
-		var b []byte
+		var b, group []byte
+		var values [len(metricNames)][]byte
 		return func(r *request) []byte {
 			plan := plans[r.order]
 			b = appendNumber(b[:0], protofield.BatchVersion, wire.BatchVersion)
@@ -109,11 +113,16 @@ func protoEncoders(w *workload) func() encoder {
 				b = appendField(b, protofield.BatchStrings, e.text)
 			}
 			b = appendField(b, protofield.BatchTags, batchTags)
-			for i, s := range &w.orders[r.order] {
-				b = append(protowire.AppendTag(b, protofield.BatchCounters, protowire.BytesType), 0)
-				start := len(b)
-				b = binary.AppendUvarint(append(b, plan.points[i]...), protowire.EncodeZigZag(r.values[s]))
-				b[start-1] = byte(len(b) - start) // below 128
+			for name := range values {
+				values[name] = values[name][:0]
+			}
+			for _, s := range &w.orders[r.order] {
+				values[s.name()] = binary.AppendUvarint(values[s.name()], protowire.EncodeZigZag(r.values[s]))
+			}
+			for i := range values {
+				name := (w.orders[r.order][0].name() + i) % len(values) // the first point's comes first
+				group = appendField(append(group[:0], plan.groups[name]...), protofield.CountersValues, values[name])
+				b = appendField(b, protofield.BatchCounters, group)
 			}
 			return b
 		}

@@ -25,8 +25,8 @@ type gatedFile struct {
 	gate *gated
 }
 
-func (g *gated) Create(name string) (vfs.File, error) {
-	f, err := g.FS.Create(name)
+func (g *gated) CreateJournal(name string) (vfs.File, error) {
+	f, err := g.FS.CreateJournal(name)
 	if strings.Contains(name, "journal") {
 		f = gatedFile{f, g}
 	}

@@ -41,12 +41,17 @@ func (f *folder) locate(g *group, o *output, l *layout, create bool) *series {
 	if s := g.series.find(key); s != nil || !create {
 		return s
 	}
-	size := eventOverhead + len(all[o.name].bytes)
-	for _, c := range l.columns {
-		size += len(all[c.key].bytes) + len(all[f.row[c.slot]].bytes)
-	}
-	f.table.textBytes += int64(size)
+	f.table.textBytes += int64(f.textBytes(o, l))
 	return g.series.insert(key)
+}
+
+// textBytes estimates the length of the row's event.
+func (f *folder) textBytes(o *output, l *layout) int {
+	size := eventOverhead + len(f.texts.bytes(o.name))
+	for _, c := range l.columns {
+		size += len(f.texts.bytes(c.key)) + len(f.texts.bytes(f.row[c.slot]))
+	}
+	return size
 }
 
 // appendID adds a text's id in g to f.key.

@@ -17,7 +17,8 @@ type folder struct {
 	window int64
 
 	texts  texts
-	row    [256]textID // by slot
+	row    [256]textID               // by slot
+	own    [ownValues][maxRun]uint32 // the ids of a run's own values
 	key    []byte
 	warmed int
 
@@ -48,7 +49,7 @@ func (f *folder) fold(t *table, rules *Rules, b *batch, window int64) (over over
 		f.row[batchSlots+slot(i)] = tag.Value
 	}
 
-	for i := range b.Points {
+	for i := 0; i < len(b.Points); i++ {
 		p := &b.Points[i]
 		var set *bitmapagg.Set
 		var ids bitmapagg.IDType
@@ -69,6 +70,8 @@ func (f *folder) fold(t *table, rules *Rules, b *batch, window int64) (over over
 		}
 		if !exact {
 			over = overflow{over.points + 1, app}
+		} else if p.Kind == flat.Counter {
+			i += f.foldRun(s, app, b.Points[i+1:])
 		}
 	}
 

@@ -2,6 +2,7 @@ package reducer
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"math"
 	"strings"
@@ -93,7 +94,7 @@ n dataset=(other),path=(other) 2
 n path=/3 4`},
 	} {
 		r, out := stepped(t, c.yaml)
-		send(r, counters(c.in)).expect(t, 200, "")
+		post(r, must(json.Marshal(counters(c.in)))).expect(t, 200, "")
 		must(0, flush(r))
 		if got := strings.TrimSpace(out.text()); got != strings.TrimSpace(c.out) {
 			t.Errorf("%s: got\n%s\nwant%s", name, got, c.out)
@@ -108,6 +109,25 @@ func TestATagIsTheSameOnTheBatchAndOnThePoint(t *testing.T) {
 	must(0, flush(r))
 	if got := out.text(); got != "n app=a,user=u 3\n" || out.events()[0].WindowStart != 1577836800000 {
 		t.Fatal(out.lines)
+	}
+}
+
+func TestALongRunStopsExactlyAtTheCap(t *testing.T) {
+	r, out := stepped(t, "max_series_per_app: 700")
+	b := wire.Batch{Tags: map[string]string{"app": "a"}}
+	for i := range 2000 {
+		b.Counters = append(b.Counters, wire.Counter{Name: "n", Tags: map[string]string{"path": fmt.Sprintf("/%d/day=%d", i%1000/7, i%1000)}, Value: 1})
+	}
+	send(r, b).expect(t, 200, "")
+	must(0, flush(r))
+	for i, e := range out.events() {
+		want := fmt.Sprintf("map[app:a dataset:/%d path:/%[1]d/day=%d] 2", i/7, i)
+		if i >= 700 {
+			want = "map[app:a dataset:(other) path:(other)] 600"
+		}
+		if got := fmt.Sprint(e.Tags, e.Value); got != want || len(out.lines) != 701 {
+			t.Fatalf("event %d of %d: got %s, want %s", i, len(out.lines), got, want)
+		}
 	}
 }
 

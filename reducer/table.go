@@ -33,6 +33,7 @@ type group struct {
 	strings, schemas, contexts intern.Table
 	ownColumns                 []ownColumns // by schema
 	series                     seriesTable
+	datasets                   []uint32 // by a path's id: 1 + its dataset's, or 0
 
 	gauges     []gauge
 	histograms [][]flat.Bucket
@@ -68,7 +69,7 @@ func (t *table) settle() {
 
 func (g *group) bytes() int {
 	return int(unsafe.Sizeof(*g)) + g.strings.Bytes() + g.schemas.Bytes() + g.contexts.Bytes() + g.indirectBytes +
-		sliceBytes(g.ownColumns) + sliceBytes(g.series.slots) + sliceBytes(g.series.all) +
+		sliceBytes(g.ownColumns) + sliceBytes(g.datasets) + sliceBytes(g.series.slots) + sliceBytes(g.series.all) +
 		sliceBytes(g.gauges) + sliceBytes(g.histograms) + sliceBytes(g.sets) + sliceBytes(g.retired)
 }
 

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -10,19 +11,20 @@ import (
 )
 
 // AppendProto appends the batch's protobuf form to dst. Equal batches give
-// equal bytes. It checks no limit; the reducer does.
+// equal bytes. Counters of one name and the same tag keys are put together, in
+// their order. It checks no limit; the reducer does.
 func (b *Batch) AppendProto(dst []byte) []byte {
 	e := protoEncoder{index: map[string]uint64{}}
 	points := e.appendTags(nil, protofield.BatchTags, b.Tags)
 	var m, bucket []byte
-	for _, c := range b.Counters {
-		m = e.appendSeries(m[:0], c.Name, c.Tags)
-		m = appendVarint(m, protofield.PointValue, protowire.EncodeZigZag(c.Value))
+	for _, c := range e.group(b.Counters) {
+		m = appendBytes(c.head, protofield.CountersTagValues, c.tagValues)
+		m = appendBytes(m, protofield.CountersValues, c.values)
 		points = appendBytes(points, protofield.BatchCounters, m)
 	}
 	for _, g := range b.Gauges {
 		m = e.appendSeries(m[:0], g.Name, g.Tags)
-		m = appendDouble(m, protofield.PointValue, g.Value)
+		m = appendDouble(m, protofield.GaugeValue, g.Value)
 		points = appendBytes(points, protofield.BatchGauges, m)
 	}
 	for _, h := range b.Histograms {
@@ -78,6 +80,39 @@ func (e *protoEncoder) intern(s string) uint64 {
 	return i
 }
 
+// sortedKeys returns a slice that is valid until the next call.
+func (e *protoEncoder) sortedKeys(tags map[string]string) []string {
+	e.keys = slices.AppendSeq(e.keys[:0], maps.Keys(tags))
+	slices.Sort(e.keys)
+	return e.keys
+}
+
+// counterGroup is a Counters message: its name and keys, and its packed fields.
+type counterGroup struct{ head, tagValues, values []byte }
+
+func (e *protoEncoder) group(counters []Counter) (groups []*counterGroup) {
+	byHead := map[string]*counterGroup{}
+	var head []byte
+	for _, c := range counters {
+		keys := e.sortedKeys(c.Tags)
+		e.packed = e.packed[:0]
+		for _, k := range keys {
+			e.packed = protowire.AppendVarint(e.packed, e.intern(k))
+		}
+		head = appendBytes(appendVarint(head[:0], protofield.PointName, e.intern(c.Name)), protofield.CountersKeys, e.packed)
+		g := byHead[string(head)]
+		if g == nil {
+			g = &counterGroup{head: slices.Clone(head)}
+			byHead[string(head)], groups = g, append(groups, g)
+		}
+		for _, k := range keys {
+			g.tagValues = protowire.AppendVarint(g.tagValues, e.intern(c.Tags[k]))
+		}
+		g.values = protowire.AppendVarint(g.values, protowire.EncodeZigZag(c.Value))
+	}
+	return groups
+}
+
 func (e *protoEncoder) appendSeries(dst []byte, name string, tags map[string]string) []byte {
 	dst = appendVarint(dst, protofield.PointName, e.intern(name))
 	return e.appendTags(dst, protofield.PointTags, tags)
@@ -87,12 +122,8 @@ func (e *protoEncoder) appendTags(dst []byte, field protowire.Number, tags map[s
 	if len(tags) == 0 {
 		return dst
 	}
-	e.keys, e.packed = e.keys[:0], e.packed[:0]
-	for k := range tags {
-		e.keys = append(e.keys, k)
-	}
-	slices.Sort(e.keys)
-	for _, k := range e.keys {
+	e.packed = e.packed[:0]
+	for _, k := range e.sortedKeys(tags) {
 		e.packed = protowire.AppendVarint(e.packed, e.intern(k))
 		e.packed = protowire.AppendVarint(e.packed, e.intern(tags[k]))
 	}

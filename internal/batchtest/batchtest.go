@@ -3,6 +3,7 @@ package batchtest
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -43,7 +44,7 @@ func tags(rng *rand.Rand, percent int) (m map[string]string) {
 	return m
 }
 
-// Random returns a batch with an id, a time and up to n points.
+// Random returns a batch with an id, a time and up to n points, or runs of them.
 func Random(rng *rand.Rand, n int) wire.Batch {
 	b := wire.Batch{
 		ID:   fmt.Sprintf("%x", rng.Uint64()),
@@ -72,6 +73,15 @@ func Random(rng *rand.Rand, n int) wire.Batch {
 		default:
 			value := pick(rng, 0, 1, -1, rng.Int64N(1<<30), 1<<53+1, math.MaxInt64, math.MinInt64)
 			b.Counters = append(b.Counters, wire.Counter{Name: name, Tags: tags, Value: value})
+			for range pick(rng, 0, 0, 0, 0, 8) { // a run with the same keys
+				tags = maps.Clone(tags)
+				for _, t := range tagValues {
+					if tags[t.key] != "" {
+						tags[t.key] = pick(rng, t.values...)
+					}
+				}
+				b.Counters = append(b.Counters, wire.Counter{Name: name, Tags: tags, Value: pick(rng, value, 1)})
+			}
 		}
 	}
 	return b

@@ -40,6 +40,8 @@ type Point struct {
 	Name             uint32 // index into Batch.Strings
 	tagsFrom, tagsTo uint32
 	Kind             Kind
+	// LikeLast is set only if the point before has the same kind, name and keys.
+	LikeLast bool
 }
 
 // Reading returns a gauge's value.
@@ -84,12 +86,18 @@ type Batch struct {
 
 	texts     intern.Table // JSON's strings
 	unescaped []byte       // JSON's strings that could not be used in place
-	indexes   []uint32     // protobuf's tags, before they are paired
+	indexes   []uint64     // protobuf's tags, before they are paired
+	columns   columns
 	keys      keyTable
 }
 
 // PointTags returns the point's own tags, without the batch's.
 func (b *Batch) PointTags(p *Point) []Tag { return b.pointTags[p.tagsFrom:p.tagsTo] }
+
+// RunTags returns the own tags of consecutive points that are all LikeLast.
+func (b *Batch) RunTags(run []Point) []Tag {
+	return b.pointTags[run[0].tagsFrom:run[len(run)-1].tagsTo]
+}
 
 // Buckets returns a histogram's buckets.
 func (b *Batch) Buckets(p *Point) []Bucket { return b.buckets[p.Value>>32 : uint32(p.Value)] }
@@ -104,6 +112,7 @@ func (b *Batch) Members(s *SetPoint) [][]byte { return b.members[s.membersFrom:s
 func (b *Batch) Bytes() int {
 	return sliceBytes(b.Strings) + sliceBytes(b.Tags) + sliceBytes(b.Points) + sliceBytes(b.Sets) +
 		sliceBytes(b.pointTags) + sliceBytes(b.buckets) + sliceBytes(b.members) + sliceBytes(b.indexes) +
+		sliceBytes(b.columns.keys) + sliceBytes(b.columns.tagValues) + sliceBytes(b.columns.values) +
 		b.texts.Bytes() + cap(b.unescaped) + sliceBytes(b.keys.uses) + b.keys.texts.Bytes()
 }
 

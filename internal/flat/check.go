@@ -60,6 +60,7 @@ func (b *Batch) checkPoints(inherited tagTotal) error {
 		p := &b.Points[i]
 		tags := b.PointTags(p)
 		size, ok := b.valueBytes(tags, known)
+		p.LikeLast = ok && i > 0 && p.Name == b.Points[i-1].Name && p.Kind == b.Points[i-1].Kind
 		if size += withoutValues; !ok || size > wire.MaxTagBytes {
 			kept, total, err := b.checkTags(tags, uint32(i+2), inherited)
 			if err != nil {

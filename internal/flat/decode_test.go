@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -29,8 +31,12 @@ func TestBothEncodingsGiveTheBatchBack(t *testing.T) {
 	for range 500 {
 		want := batchtest.Random(rng, 12)
 		for i := range []int{0, 0, 0, 200}[rng.IntN(4)] { // varints of every length
-			want.Counters = append(want.Counters, wire.Counter{Name: fmt.Sprint(i), Value: int64(rng.Uint64()) >> rng.IntN(64), Tags: map[string]string{"k": fmt.Sprint(-i)}})
+			want.Counters = append(want.Counters, wire.Counter{Name: "n", Value: int64(rng.Uint64()) >> rng.IntN(64), Tags: map[string]string{"k": fmt.Sprint(-i)}})
 		}
+		// The order in which protobuf's groups give them back.
+		slices.SortStableFunc(want.Counters, func(a, b wire.Counter) int {
+			return strings.Compare(fmt.Sprint(a.Name, slices.Sorted(maps.Keys(a.Tags))), fmt.Sprint(b.Name, slices.Sorted(maps.Keys(b.Tags))))
+		})
 		want.Sets = append(want.Sets, wire.Set{Name: "p", Partial: []byte{0xDE, 0xAD, 0, 0xFF}})
 		for _, err := range []func() error{
 			func() error { return b.DecodeProto(want.AppendProto(nil)) },
@@ -46,8 +52,8 @@ func TestBothEncodingsGiveTheBatchBack(t *testing.T) {
 
 func TestIndexesOfThreeBytes(t *testing.T) {
 	var want wire.Batch
-	for i := range 9000 {
-		want.Counters = append(want.Counters, wire.Counter{Name: fmt.Sprint(i), Value: 1, Tags: map[string]string{"k": fmt.Sprint(-i)}})
+	for i := range 18_000 {
+		want.Counters = append(want.Counters, wire.Counter{Name: "n", Value: 1, Tags: map[string]string{"k": fmt.Sprint(-i)}})
 	}
 	var b Batch
 	if err := b.DecodeProto(want.AppendProto(nil)); err != nil || !reflect.DeepEqual(b.Wire(), want) {
@@ -122,8 +128,9 @@ func TestProtoErrorsNameTheField(t *testing.T) {
 		"\x50\x01":                                   "unknown protobuf field 10",
 		"\x22\x05ab":                                 "a field of 5 bytes is cut off after 2",
 		"\x22\x01a\x22\x01\xff":                      `strings[1]: "\xff" is not valid UTF-8`,
-		"\x22\x01a\x32\x00\x32\x02\x08\x01":          "counters[1].name: index 1 is past the table of 1 strings",
-		"\x22\x01a\x32\x03\x12\x01\x00":              "counters[0].tags: 1 indexes do not make pairs",
+		"\x22\x01a\x3a\x00\x3a\x02\x08\x01":          "gauges[1].name: index 1 is past the table of 1 strings",
+		"\x22\x01a\x3a\x03\x12\x01\x00":              "gauges[0].tags: 1 indexes do not make pairs",
+		"\x32\x00\x32\x04\x10\x00\x20\x02":           "counters[1].tag_values: 1 keys for each of 1 values need 1 indexes, not 0",
 		"\x22\x01a\x3a\x02\x18\x01":                  "gauges[0]: unknown protobuf field 3 of wire type 0",
 		"\x22\x01a\x22\x01a\x2a\x04\x00\x00\x01\x00": `tags: the key "a" is there twice`,
 	} {
@@ -184,7 +191,7 @@ func TestEachLimitIsExact(t *testing.T) {
 }
 
 func TestTinyEntriesCannotGrowPastTheLimit(t *testing.T) {
-	for entry, limit := range map[string]int{"\x32\x00": wire.MaxPoints, "\x32\x04\x08\x00\x18\x00": wire.MaxPoints, "\x22\x00": wire.MaxEntries} {
+	for entry, limit := range map[string]int{"\x3a\x00": wire.MaxPoints, "\x32\x02\x20\x00": wire.MaxPoints, "\x22\x00": wire.MaxEntries} {
 		var b Batch
 		err := b.DecodeProto(bytes.Repeat([]byte(entry), limit+1000))
 		if e, ok := errors.AsType[*Error](err); !ok || !e.TooLarge || len(b.Points)+len(b.Strings) != limit+1 {

@@ -142,8 +142,11 @@ func FuzzDecodeProto(f *testing.F) {
 	compiler := protocompile.Compiler{Resolver: &protocompile.SourceResolver{ImportPaths: []string{"../../wire"}}}
 	descriptor := must(compiler.Compile(f.Context(), "batch.proto"))[0].Messages().ByName("Batch")
 	seeds(f, func(b wire.Batch) []byte { return b.AppendProto(nil) })
-	f.Add(append((&wire.Batch{Counters: []wire.Counter{{Name: "a"}, {Name: "a", Value: 300, Tags: map[string]string{"k": "v"}}, {Name: "b", Value: -1 << 55}}}).AppendProto(nil),
-		bytes.Repeat([]byte("\x22\x00"), 300)...)) // long enough for usualCounters
+	var varints wire.Batch
+	for i := range 20 {
+		varints.Counters = append(varints.Counters, wire.Counter{Name: "n", Tags: map[string]string{"k": "v"}, Value: 1 << (i * 27 % 63)})
+	}
+	f.Add(varints.AppendProto(nil))
 	f.Add([]byte("\x4a\x09\x10\x00\x10\x01\x2a\x03abc\x28\x01\x28\x00\x22\x01a\x22\x01b")) // not packed, and the table last
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var b Batch
@@ -202,9 +205,17 @@ func modelProto(m dynamic) wire.Batch {
 	if m.Has(m.field("time_unix_ms")) {
 		b.Time = time.UnixMilli(m.get("time_unix_ms").Int()).UTC()
 	}
-	each("counters", func(p dynamic, name string) {
-		b.Counters = append(b.Counters, wire.Counter{Name: name, Tags: tags(p), Value: p.get("value").Int()})
-	})
+	for _, group := range m.list("counters") {
+		p := dynamic{group.Message()}
+		keys, tagValues := p.list("keys"), p.list("tag_values")
+		for i, value := range p.list("values") {
+			tags := map[string]string{}
+			for k, key := range keys {
+				tags[table[key.Uint()].String()] = table[tagValues[i*len(keys)+k].Uint()].String()
+			}
+			b.Counters = append(b.Counters, wire.Counter{Name: table[p.get("name").Uint()].String(), Tags: withValues(tags), Value: value.Int()})
+		}
+	}
 	each("gauges", func(p dynamic, name string) {
 		b.Gauges = append(b.Gauges, wire.Gauge{Name: name, Tags: tags(p), Value: p.get("value").Float()})
 	})

@@ -20,7 +20,8 @@ const (
 // DecodeProto replaces the batch with the one that body holds as protobuf.
 func (b *Batch) DecodeProto(body []byte) error {
 	b.reset()
-	var batchTags []uint32
+	var batchTags []uint64
+	counterGroups := 0
 	for m := (message{data: body}); m.more(); {
 		var err error
 		switch key := m.varint(); key {
@@ -40,14 +41,17 @@ func (b *Batch) DecodeProto(body []byte) error {
 			}
 			b.Strings = append(b.Strings, text)
 		case protofield.BatchTags<<3 | counted, protofield.BatchTags<<3 | varint:
-			batchTags = m.appendIndexes(batchTags, key)
-		case protofield.BatchCounters<<3 | counted, protofield.BatchGauges<<3 | counted,
-			protofield.BatchHistograms<<3 | counted, protofield.BatchSets<<3 | counted:
+			batchTags = m.appendVarints(batchTags, key, 2*wire.MaxEntries)
+		case protofield.BatchCounters<<3 | counted:
+			if err = b.protoCounters(m.bytes()); err != nil {
+				err = in("counters", at(counterGroups, err))
+			}
+			counterGroups++
+		case protofield.BatchGauges<<3 | counted, protofield.BatchHistograms<<3 | counted, protofield.BatchSets<<3 | counted:
 			b.Points = append(b.Points, Point{Kind: Kind(key>>3 - protofield.BatchCounters)})
 			if err = b.protoPoint(&b.Points[len(b.Points)-1], m.bytes()); err != nil {
 				err = inPoint(b.Points, err)
 			}
-			m.pos += b.usualCounters(m.data[m.pos:])
 		default:
 			m.unknown(key)
 		}
@@ -78,12 +82,10 @@ func (b *Batch) protoPoint(p *Point, data []byte) error {
 	for m.more() {
 		switch key := m.varint(); {
 		case key == protofield.PointName<<3|varint:
-			p.Name = m.index()
+			p.Name = index(m.varint())
 		case key == protofield.PointTags<<3|counted, key == protofield.PointTags<<3|varint:
-			b.indexes = m.appendIndexes(b.indexes, key)
-		case p.Kind == Counter && key == protofield.PointValue<<3|varint:
-			p.Value = protowire.DecodeZigZag(m.varint())
-		case p.Kind == Gauge && key == protofield.PointValue<<3|fixed64:
+			b.indexes = m.appendVarints(b.indexes, key, 2*wire.MaxEntries)
+		case p.Kind == Gauge && key == protofield.GaugeValue<<3|fixed64:
 			p.Value = int64(math.Float64bits(m.double()))
 		case p.Kind == Histogram && key == protofield.HistogramBuckets<<3|counted:
 			if err := b.protoBucket(m.bytes()); err != nil {
@@ -157,12 +159,12 @@ func (b *Batch) protoSetField(s *SetPoint, m *message, key uint64) error {
 	return nil
 }
 
-func appendPairs(tags []Tag, indexes []uint32) ([]Tag, error) {
+func appendPairs(tags []Tag, indexes []uint64) ([]Tag, error) {
 	if len(indexes)%2 != 0 {
 		return tags, problem("%d indexes do not make pairs of key and value", len(indexes))
 	}
 	for i := 1; i < len(indexes); i += 2 {
-		tags = append(tags, Tag{indexes[i-1], indexes[i]})
+		tags = append(tags, Tag{index(indexes[i-1]), index(indexes[i])})
 	}
 	return tags, nil
 }
@@ -214,7 +216,7 @@ func (m *message) varint() uint64 {
 }
 
 // index saturates, so that a huge index is refused rather than wrapped.
-func (m *message) index() uint32 { return uint32(min(m.varint(), math.MaxUint32)) }
+func index(v uint64) uint32 { return uint32(min(v, math.MaxUint32)) }
 
 func (m *message) double() float64 {
 	v, n := protowire.ConsumeFixed64(m.data[m.pos:])
@@ -234,23 +236,4 @@ func (m *message) bytes() []byte {
 	}
 	m.pos += int(n)
 	return m.data[m.pos-int(n) : m.pos : m.pos]
-}
-
-// appendIndexes reads a repeated field's next element, or its packed run.
-func (m *message) appendIndexes(indexes []uint32, key uint64) []uint32 {
-	if key&7 == varint {
-		indexes = append(indexes, m.index())
-	} else {
-		packed := message{data: m.bytes()}
-		for packed.more() && len(indexes) <= 2*wire.MaxEntries {
-			indexes = append(indexes, packed.index())
-		}
-		if packed.err != nil {
-			m.fail(packed.err)
-		}
-	}
-	if len(indexes) > 2*wire.MaxEntries {
-		m.fail(tooManyEntries())
-	}
-	return indexes
 }

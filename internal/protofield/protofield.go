@@ -15,15 +15,18 @@ const (
 	BatchSets       = 9
 )
 
-// Fields of Counter, Gauge, Histogram and Set.
+// Fields of Counters, Gauge, Histogram and Set.
 const (
-	PointName        = 1
-	PointTags        = 2
-	PointValue       = 3
-	HistogramBuckets = 3
-	SetIDs           = 3
-	SetMembers       = 4
-	SetPartial       = 5
+	PointName         = 1
+	PointTags         = 2
+	CountersKeys      = 2
+	CountersTagValues = 3
+	CountersValues    = 4
+	GaugeValue        = 3
+	HistogramBuckets  = 3
+	SetIDs            = 3
+	SetMembers        = 4
+	SetPartial        = 5
 )
 
 // Fields of Bucket.

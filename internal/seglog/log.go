@@ -13,7 +13,7 @@
 // A segment is named after its first position, as 16 hex digits and ".log".
 // All numbers are little-endian uint32, and checksums are CRC-32C:
 //
-//	segment: "HLOG" | version | salt | checksum of these | record...
+//	segment: "HLOG" | version | salt | checksum of these | record... | zeros
 //	record:  length | unsynced | checksum of payload | checksum of these | payload
 //
 // A record header's checksum starts from the salt xor its position's low 32
@@ -36,8 +36,6 @@ const (
 	segmentBytes = 32 << 20
 	// Trim ends the segment being written once this much of it is unwanted.
 	wasteBytes = 1 << 20
-	// A longer part of a record is written from where it is, and not copied.
-	copyBytes = 256 << 10
 )
 
 // Log is an open log.
@@ -122,24 +120,13 @@ func (l *Log) Append(parts ...[]byte) (end int64, err error) {
 	return l.end, nil
 }
 
-func (l *Log) write(at int64, h recordHeader, parts [][]byte) (err error) {
-	put := func(data []byte) {
-		if err == nil && len(data) > 0 {
-			_, err = l.active.WriteAt(data, at)
-			at += int64(len(data))
-		}
-	}
+func (l *Log) write(at int64, h recordHeader, parts [][]byte) error {
 	l.scratch = h.append(l.scratch[:0], l.salt, l.end)
-	for _, p := range parts {
-		if len(p) <= copyBytes {
-			l.scratch = append(l.scratch, p...)
-			continue
-		}
-		put(l.scratch)
-		put(p)
-		l.scratch = l.scratch[:0]
+	n, err := l.active.WriteAt(l.scratch, at)
+	for i := 0; err == nil && i < len(parts); i++ {
+		at += int64(n)
+		n, err = l.active.WriteAt(parts[i], at)
 	}
-	put(l.scratch)
 	return err
 }
 

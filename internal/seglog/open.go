@@ -1,6 +1,7 @@
 package seglog
 
 import (
+	"bytes"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -52,7 +53,7 @@ func (l *Log) findEnd(durable int64) (int64, error) {
 	}
 	// A header is synced before any record follows it, so alone it may be torn.
 	pos := base
-	if len(data) > segmentHeaderSize {
+	if len(bytes.TrimRight(data, "\x00")) > segmentHeaderSize {
 		salt, err := parseSegmentHeader(l.file(base), data)
 		if err != nil {
 			return 0, err

@@ -2,11 +2,11 @@ package seglog
 
 import "errors"
 
-// Every segment but the active one is durable, and holds exactly the records
-// between its base and the next one's. These methods keep it so.
+// Every segment but the active one is durable, and holds the records between
+// its base and the next one's. These methods keep it so.
 
 func (l *Log) startSegment() error {
-	f, err := l.fs.Create(l.file(l.end))
+	f, err := l.fs.CreateJournal(l.file(l.end))
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -37,6 +38,11 @@ type server struct {
 func Run(ctx context.Context, opts Options, log *slog.Logger, reload <-chan os.Signal) error {
 	s := &server{opts: opts, log: log, registry: prometheus.NewRegistry()}
 	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	pacing, stopPacing := context.WithCancel(context.Background())
+	var pacer sync.WaitGroup
+	pacer.Go(func() { paceGC(pacing) })
+	defer func() { stopPacing(); pacer.Wait() }()
+
 	rules, err := ReadRules(opts.Config)
 	if err != nil {
 		return err

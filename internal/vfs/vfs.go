@@ -17,6 +17,10 @@ import (
 type FS interface {
 	// Create makes an empty file, in place of any that had the name.
 	Create(name string) (File, error)
+	// CreateJournal is Create for a file that is only appended to, synced often
+	// and seldom read. Others see what was appended only once it is synced, and
+	// may see zeros after it.
+	CreateJournal(name string) (File, error)
 	// Open opens a file that exists, for reading and writing.
 	Open(name string) (File, error)
 	Remove(name string) error

@@ -145,6 +145,9 @@ func (m *FS) Create(name string) (vfs.File, error) {
 	return f, nil
 }
 
+// CreateJournal implements vfs.FS.
+func (m *FS) CreateJournal(name string) (vfs.File, error) { return m.Create(name) }
+
 // Open implements vfs.FS.
 func (m *FS) Open(name string) (vfs.File, error) {
 	m.mu.Lock()
