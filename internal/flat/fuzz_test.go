@@ -40,6 +40,7 @@ var (
 
 func FuzzDecodeJSON(f *testing.F) {
 	seeds(f, func(b wire.Batch) []byte { return must(json.Marshal(b)) })
+	f.Add([]byte(`{"counters":[{"name":"a","tags":{"k":"v","n":null},"value":1},{"name":"b","tags":{"k":"w","n":null},"value":20},{"name":"c","tags":{"k":null,"n":"x"},"value":3}]}`))
 	f.Add([]byte(`{"v":1.0,"counters":[{"name":"\ud83d\ude00\/","value":"12e1","tags":null}],"sets":[{"name":"s","members":[-1],"partial":"AAE="}]}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var b Batch

@@ -40,6 +40,7 @@ func (b *Batch) DecodeJSON(body []byte) error {
 type jsonDecoder struct {
 	*Batch
 	scanner
+	template template
 }
 
 // fields reads an object that may have the given fields, once each, and must
@@ -88,6 +89,9 @@ func (d *jsonDecoder) batchField(field string) (err error) {
 	case "tags":
 		return d.tags(&d.Tags)
 	}
+	if field == sections[Counter] {
+		return d.entries(d.counter)
+	}
 	kind := Kind(slices.Index(sections[:], field))
 	return d.entries(func() error { return d.point(kind) })
 }
@@ -119,12 +123,15 @@ func (d *jsonDecoder) time() error {
 func (d *jsonDecoder) tags(tags *[]Tag) error {
 	return d.object(func(key []byte) (err error) {
 		var value []byte
+		keyID := d.texts.Add(key)
 		if !d.null() {
+			start := d.pos
 			if value, err = d.text(); err != nil {
 				return in(shorten(key), err)
 			}
+			d.cutOut(start, tagHole, keyID)
 		}
-		*tags = append(*tags, Tag{d.texts.Add(key), d.texts.Add(value)})
+		*tags = append(*tags, Tag{keyID, d.texts.Add(value)})
 		if d.full() {
 			return tooManyEntries()
 		}
@@ -140,16 +147,19 @@ func (d *jsonDecoder) point(kind Kind) error {
 		required = 2
 	}
 	err := d.fields(pointFields[kind], required, func(field string) (err error) {
+		start := d.pos
 		switch field {
 		case "name":
 			name, err := d.text()
 			p.Name = d.texts.Add(name)
+			d.cutOut(start, nameHole, 0)
 			return err
 		case "tags":
 			return d.tags(&d.pointTags)
 		case "value":
 			if kind == Counter {
 				p.Value, err = d.integer("; send fractions as a gauge")
+				d.cutOut(start, valueHole, 0)
 				return err
 			}
 			v, err := d.float()

@@ -23,6 +23,16 @@ func (s *scanner) scalar(want string) ([]byte, error) {
 // integer reads a number, or a string that holds one, without passing it
 // through a float. The hint follows the message that refuses a fraction.
 func (s *scanner) integer(hint string) (int64, error) {
+	// The usual form: up to 18 digits, which cannot overflow, then a comma or brace.
+	rest, n, plain := s.data[s.pos:], 0, int64(0)
+	for ; n < min(len(rest), 18) && rest[n]-'0' <= 9; n++ {
+		plain = 10*plain + int64(rest[n]-'0')
+	}
+	if n > 0 && n < len(rest) && rest[0] != '0' && (rest[n] == ',' || rest[n] == '}') {
+		s.pos += n
+		return plain, nil
+	}
+
 	text, err := s.scalar("an integer")
 	if err != nil {
 		return 0, err
