@@ -89,7 +89,7 @@ func (k *Kafka) Write(ctx context.Context, records []Record) error {
 	k.done = slices.Grow(k.done[:0], len(records))[:len(records)]
 	var topics []Topic
 	for i, r := range records {
-		k.done[i] = k.settled != nil && k.settled[recordName{r.Topic, string(r.Key)}]
+		k.done[i] = k.settled != nil && k.settled[recordName{r.Topic, string(r.Value)}]
 		if !slices.Contains(topics, r.Topic) {
 			if !slices.Contains(allTopics, r.Topic) {
 				return fmt.Errorf("record %q has the unknown topic %q", r.Key, r.Topic)
@@ -109,8 +109,8 @@ func (k *Kafka) Write(ctx context.Context, records []Record) error {
 	if err != nil {
 		k.settled = map[recordName]bool{}
 		for i, r := range records {
-			if k.done[i] && len(r.Key) > 0 {
-				k.settled[recordName{r.Topic, string(r.Key)}] = true
+			if k.done[i] {
+				k.settled[recordName{r.Topic, string(r.Value)}] = true
 			}
 		}
 	}
