@@ -49,13 +49,13 @@ type Kafka struct {
 	// done marks the records of the current Write that need no more sending.
 	done []bool
 	// settled names those that failed Writes left done, so that a retry sends
-	// only the rest. An id never returns with other contents.
+	// only the rest. A key alone would not do: totals share theirs.
 	settled map[recordName]bool
 }
 
 type recordName struct {
 	topic Topic
-	key   string
+	value string
 }
 
 // NewKafka checks the configuration. It does not use the network.
