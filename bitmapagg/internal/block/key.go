@@ -44,3 +44,17 @@ func Has[K Key](keys []K, k K) bool {
 	i := Search(keys, k)
 	return i < len(keys) && keys[i] == k
 }
+
+// Clip removes from the ascending keys[start:] those with heads outside lo to hi inclusive.
+func Clip[K Key](keys []K, start int, lo, hi uint64) []K {
+	var bound K
+	if len(keys) > start && keys[len(keys)-1][0] > hi {
+		bound[0] = hi + 1
+		keys = keys[:start+Search(keys[start:], bound)]
+	}
+	if len(keys) > start && keys[start][0] < lo {
+		bound[0] = lo
+		keys = append(keys[:start], keys[start+Search(keys[start:], bound):]...)
+	}
+	return keys
+}

@@ -2,7 +2,6 @@ package keyset
 
 import (
 	"math"
-	"slices"
 
 	"github.com/hicam/hicam/bitmapagg/internal/block"
 )
@@ -53,29 +52,19 @@ func (s *Set[K]) become(other *Set[K]) { s.small, s.tree = other.small, other.tr
 
 // filter returns the keys of from whose presence in other is as wanted.
 func filter[K block.Key](from, other *Set[K], want bool) *Set[K] {
-	result := new(Set[K])
+	var result Loader[K]
 	c := cursor[K]{tree: other.settled(), keys: other.small}
 	var kept []K
-	var body []byte
-	drain := func(more bool) {
-		rest := kept
-		for n := block.Cut(rest, more); n > 0; n = block.Cut(rest, more) {
-			body = block.Append(body[:0], rest[:n])
-			result.AppendBlock(block.Block[K]{Head: rest[0][0], Body: body})
-			rest = rest[n:]
-		}
-		kept = slices.Delete(kept, 0, len(kept)-len(rest))
-	}
 	for keys := range from.Range(0, math.MaxUint64) {
+		kept = kept[:0]
 		for _, k := range keys {
 			if c.contains(k) == want {
 				kept = append(kept, k)
 			}
 		}
-		drain(true)
+		result.Append(kept)
 	}
-	drain(false)
-	return result
+	return result.Finish()
 }
 
 // A cursor answers membership for ascending keys, and decodes only blocks that they hit.

@@ -18,12 +18,13 @@ import (
 const (
 	// Magic starts every partial.
 	Magic = "\xDE\xAD\xBE\xEF"
+	// Version is that of the format.
+	Version = 1
 	// HeaderSize is the offset of frame 0.
 	HeaderSize = 7
 	// FrameSize is the distance from each frame to the next.
 	FrameSize = 16 << 10
 
-	version    = 1
 	prefixSize = 3  // last-frame flag, length of the blocks
 	linkSize   = 12 // keys before, previous checksum; frame 0 has none
 	sumSize    = 4
@@ -51,14 +52,14 @@ func ReadHeader(r io.Reader) (Header, error) {
 		return Header{}, fmt.Errorf("%w: it starts with % X, not % X", ErrInvalid, b[:seen], Magic)
 	case err != nil:
 		return Header{}, truncated(int64(n))
-	case b[4] != version:
-		return Header{}, fmt.Errorf("%w: format version %d, and this program reads version %d", ErrInvalid, b[4], version)
+	case b[4] != Version:
+		return Header{}, fmt.Errorf("%w: format version %d, and this program reads version %d", ErrInvalid, b[4], Version)
 	}
 	return Header{Type: b[5], Mapping: b[6]}, nil
 }
 
 func (h Header) append(dst []byte) []byte {
-	return append(append(dst, Magic...), version, h.Type, h.Mapping)
+	return append(append(dst, Magic...), Version, h.Type, h.Mapping)
 }
 
 // checksum binds a frame to its header and its place, which cost no bytes this way.

@@ -1,0 +1,93 @@
+package bitmapagg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/hicam/hicam/bitmapagg/internal/block"
+	"github.com/hicam/hicam/bitmapagg/internal/interchange"
+)
+
+// A RoaringFormat is a way to store a Roaring bitmap. Their first bytes overlap, so the
+// caller must say which one a file has.
+type RoaringFormat string
+
+const (
+	// Roaring32 is the standard format of 32-bit bitmaps.
+	Roaring32 RoaringFormat = interchange.Roaring32
+	// Roaring64 is the portable format of 64-bit bitmaps.
+	Roaring64 RoaringFormat = interchange.Roaring64
+	// JavaNavigable is the default format of Java's Roaring64NavigableMap.
+	JavaNavigable RoaringFormat = interchange.JavaNavigable
+	// JavaART is the format of Java's Roaring64Bitmap.
+	JavaART RoaringFormat = interchange.JavaART
+)
+
+// MaxRoaringIDs is the most that [ReadRoaring] takes from one bitmap: about 6 GiB as a set
+// of scattered ids. There is a limit because a megabyte of runs can stand for billions.
+const MaxRoaringIDs = 1 << 30
+
+// ReadRoaring reads r to its end, which must be exactly one bitmap. Its values become
+// [Integer] ids, or the hashes of a [Hash64] set (see [Set.AddHashes]). The result is a
+// [Source], so [Union] merges it with stored partials.
+//
+// The bitmap is validated, but these formats have no checksum: a changed value goes unseen.
+// Besides the result, reading holds one 32-bit bitmap at a time and any that are mostly
+// runs; for [JavaART], 16 bytes a container and 16 a run.
+func ReadRoaring(r io.Reader, format RoaringFormat, as IDType) (*Set, error) {
+	return readRoaring(r, format, as, MaxRoaringIDs)
+}
+
+func readRoaring(r io.Reader, format RoaringFormat, as IDType, limit uint64) (*Set, error) {
+	if as != Integer && as != Hash64 {
+		return nil, fmt.Errorf("cannot read a Roaring bitmap as %s ids; use integer or hash64", as)
+	}
+	s := New(as)
+	err := interchange.Read(r, string(format), limit, func(v uint64) {
+		if as == Integer {
+			v = integerKey(v)
+		}
+		s.narrow.Add(block.Narrow{v})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// WriteRoaring writes the ids of an [Integer] source, or the hashes of a [Hash64] one, in
+// the format [Roaring64]. That takes 22 bytes a hash. Integers are first put in numeric
+// order by a [Builder] with default options, which may spill to the temporary directory.
+func WriteRoaring(ctx context.Context, w io.Writer, src Source) (err error) {
+	switch src.Type() {
+	case UUID:
+		return errors.New("cannot write uuid ids as a Roaring bitmap, whose values have 64 bits")
+	case Integer:
+		// A hash is its own key, so a set of hashes is in numeric order.
+		b := NewBuilder(Hash64, BuilderOptions{})
+		defer func() { err = errors.Join(err, b.Close()) }()
+		if err := eachBatch(ctx, src, keyInteger, func(ids []uint64) error { return b.AddHashes(ids...) }); err != nil {
+			return err
+		}
+		if src, err = b.Finish(); err != nil {
+			return err
+		}
+	}
+	return interchange.Write(w, func(emit func([]uint64) error) error {
+		return eachBatch(ctx, src, func(hash uint64) uint64 { return hash }, emit)
+	})
+}
+
+func eachBatch(ctx context.Context, src Source, value func(head uint64) uint64, emit func([]uint64) error) error {
+	var values []uint64
+	_, err := run(ctx, src, Options{}, func(keys []block.Narrow) error {
+		values = values[:0]
+		for _, k := range keys {
+			values = append(values, value(k[0]))
+		}
+		return emit(values)
+	})
+	return err
+}
