@@ -13,6 +13,7 @@ import (
 type cli struct {
 	Serve       serveCmd       `cmd:"" help:"Take batches of metrics, sum them, and flush events."`
 	Tail        tailCmd        `cmd:"" help:"Print events from Kafka or a file, each once."`
+	Distinct    distinctCmd    `cmd:"" help:"Count distinct ids exactly, and store, merge and compare sets of them."`
 	CheckConfig checkConfigCmd `cmd:"" help:"Check a configuration file."`
 	Version     versionCmd     `cmd:"" help:"Print the version of HiCam and of its formats."`
 }

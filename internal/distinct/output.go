@@ -1,0 +1,113 @@
+package distinct
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/hicam/hicam/bitmapagg"
+	"github.com/hicam/hicam/internal/setfile"
+)
+
+// Output is where a set goes. The zero value is nowhere.
+type Output struct {
+	Path   string         // - for standard output
+	Format setfile.Format // Partial or Roaring64; empty to go by the extension
+
+	special bool // a device or a pipe, which a rename would replace instead of filling
+}
+
+// prepare settles the format, and finds out before the long read whether the set can be stored.
+func (o *Output) prepare(stdout io.Writer) error {
+	if o.Path == "" {
+		if o.Format != "" {
+			return errors.New("--output-format needs --output")
+		}
+		return nil
+	}
+	name := setfile.Printable(o.Path)
+	if strings.HasSuffix(strings.ToLower(o.Path), ".gz") {
+		return fmt.Errorf("%s: a set is written without gzip; choose another name", name)
+	}
+	if o.Format == "" {
+		o.Format = setfile.ByExtension(o.Path)
+	}
+	if o.Format != "" && o.Format != setfile.Partial && o.Format != setfile.Roaring64 {
+		return fmt.Errorf("%s: a set cannot be written as %s; choose --output-format partial or roaring64", name, o.Format)
+	}
+	if o.Path == "-" {
+		if isTerminal(stdout) {
+			return errors.New("a set is binary, and standard output is a terminal; redirect it, or name a file")
+		}
+		return nil
+	}
+	if info, err := os.Stat(o.Path); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a directory; name a file", name)
+	} else if o.special = err == nil && !info.Mode().IsRegular(); o.special {
+		return nil
+	}
+	if target, err := filepath.EvalSymlinks(o.Path); err == nil {
+		o.Path = target
+	}
+	pending, err := o.create()
+	if err != nil {
+		return err
+	}
+	return pending.Cleanup()
+}
+
+func (o *Output) create() (*renameio.PendingFile, error) {
+	pending, err := renameio.NewPendingFile(o.Path,
+		renameio.WithTempDir(filepath.Dir(o.Path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("cannot write %s: %w", setfile.Printable(o.Path), pathErr.Err)
+	}
+	return pending, err
+}
+
+// write stores src and returns its size. A file appears whole or not at all, so it can be an input.
+func (o *Output) write(ctx context.Context, stdout io.Writer, src bitmapagg.Source, opts bitmapagg.Options) (uint64, error) {
+	switch {
+	case o.Path == "":
+		return bitmapagg.Count(ctx, src, opts)
+	case o.Path == "-":
+		return o.encode(ctx, stdout, src, opts)
+	case o.special:
+		f, err := os.OpenFile(o.Path, os.O_WRONLY, 0)
+		if err != nil {
+			return 0, err
+		}
+		count, err := o.encode(ctx, f, src, opts)
+		return count, errors.Join(err, f.Close())
+	}
+	pending, err := o.create()
+	if err != nil {
+		return 0, err
+	}
+	count, err := o.encode(ctx, pending, src, opts)
+	if err == nil {
+		err = pending.CloseAtomicallyReplace()
+	}
+	return count, errors.Join(err, pending.Cleanup())
+}
+
+func (o *Output) encode(ctx context.Context, to io.Writer, src bitmapagg.Source, opts bitmapagg.Options) (count uint64, err error) {
+	w := bufio.NewWriterSize(to, 256<<10)
+	if o.Format != setfile.Roaring64 {
+		count, err = bitmapagg.Write(ctx, w, src, opts)
+	} else if count, err = bitmapagg.Count(ctx, src, opts); err == nil {
+		err = bitmapagg.WriteRoaring(ctx, w, src)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return count, w.Flush()
+}

@@ -1,0 +1,72 @@
+// Package idfile streams the ids out of lines, CSV and Parquet, as people and their tools save them.
+//
+// All three go through one tidying step, so that the same ids give the same set from each. Whatever
+// is left out or assumed on the way is told in a note.
+package idfile
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/hicam/hicam/bitmapagg"
+)
+
+// Options say where in a file the ids are. Errors name them by the flags of hicam distinct.
+type Options struct {
+	Column    string // a name, or a position from 1 if there is no header
+	Header    *bool  // whether the first line is a header; nil if nobody said
+	Delimiter byte   // of CSV; 0 to take it from the first line
+	SkipLines int    // before the header or the first id
+	Verbatim  bool   // keep spaces, quotes and the text NULL
+}
+
+// A Reader reads one file.
+type Reader struct {
+	Options
+	Type        bitmapagg.IDType
+	Add         func(id []byte) error // must refuse an id that is not of Type, and not keep id
+	Note        func(text string)
+	MemoryBytes int64 // for DuckDB's buffers
+
+	empty, nulls, nullWords, trimmed, upperUUIDs int64
+}
+
+func (r *Reader) notef(format string, args ...any) { r.Note(fmt.Sprintf(format, args...)) }
+
+// summarize tells what became of the values that were not taken as they stood.
+func (r *Reader) summarize() {
+	if r.empty > 0 {
+		r.notef("skipped %s", plural(r.empty, "blank value"))
+	}
+	if r.nulls > 0 {
+		r.notef("skipped %s", plural(r.nulls, "NULL"))
+	}
+	if r.nullWords > 0 {
+		r.notef(`skipped %s written NULL, null or \N; --verbatim takes them as ids`, plural(r.nullWords, "value"))
+	}
+	if r.Type != bitmapagg.Hash64 {
+		return
+	}
+	if r.trimmed > 0 {
+		r.notef("removed spaces or quotes around %s; --verbatim keeps them", plural(r.trimmed, "id"))
+	}
+	if r.upperUUIDs > 0 {
+		r.notef("found %s in upper case, which hash64 tells from lower case; --ids uuid does not", plural(r.upperUUIDs, "UUID"))
+	}
+}
+
+func plural(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// quote makes a user's text short and safe to print.
+func quote(text string) string {
+	const shown = 60
+	if len(text) > shown {
+		return strconv.Quote(text[:shown]) + "..."
+	}
+	return strconv.Quote(text)
+}

@@ -1,0 +1,115 @@
+package idfile
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/hicam/hicam/bitmapagg"
+)
+
+var (
+	// exponent is how spreadsheets and printf write a long number. Unlike 12e45, it is no hex id.
+	exponent = regexp.MustCompile(`^-?\d([.,]\d+)?[eE]\+\d+$`)
+	float    = regexp.MustCompile(`^[-+]?\d+([.,]\d+)?[eE][-+]?\d+$|^[-+]?\d+\.\d+$`)
+)
+
+// take tidies one value and adds it, unless it stands for no id. A value from a text file is also
+// checked for signs that the file was misread.
+func (r *Reader) take(value []byte, fromText bool) error {
+	id := value
+	if !r.Verbatim {
+		id = tidy(value)
+	}
+	switch {
+	case len(id) == 0:
+		r.empty++
+		return nil
+	case fromText && !r.Verbatim && (string(id) == "NULL" || string(id) == "null" || string(id) == `\N`):
+		r.nullWords++
+		return nil
+	case len(id) != len(value):
+		r.trimmed++
+	}
+	if r.Type == bitmapagg.Hash64 { // which takes any bytes, so Add would notice nothing
+		if fromText {
+			if err := checkText(id); err != nil {
+				return err
+			}
+		}
+		if !r.Verbatim && bytes.IndexByte(id, '+') > 0 && exponent.Match(id) {
+			return fmt.Errorf("%w, or take it as text with --verbatim", floatError(id))
+		}
+		if len(id) == 36 && id[8] == '-' && id[23] == '-' && bytes.ContainsAny(id, "ABCDEF") {
+			r.upperUUIDs++
+		}
+	}
+	err := r.Add(id)
+	if err == nil || fits(r.Type, string(id)) {
+		return err
+	}
+	if textErr := checkText(id); textErr != nil && fromText {
+		return textErr
+	}
+	if float.Match(id) {
+		return floatError(id)
+	}
+	return err
+}
+
+func fits(t bitmapagg.IDType, id string) bool { return bitmapagg.New(t).Add(id) == nil }
+
+func floatError(id []byte) error {
+	return fmt.Errorf("id %s is written as a floating-point number, which may have lost digits; "+
+		"export the ids again as text or integers", quote(string(id)))
+}
+
+// tidy removes the padding around a value, and one pair of double quotes.
+func tidy(v []byte) []byte {
+	if n := len(v); n == 0 || v[0] > '"' && v[0] < utf8.RuneSelf && v[n-1] > ' ' && v[n-1] < utf8.RuneSelf {
+		return v
+	}
+	v = bytes.TrimFunc(v, isPadding)
+	if n := len(v); n >= 2 && v[0] == '"' && v[n-1] == '"' {
+		v = bytes.TrimFunc(v[1:n-1], isPadding)
+		if bytes.IndexByte(v, '"') >= 0 {
+			v = bytes.ReplaceAll(v, []byte(`""`), []byte(`"`))
+		}
+	}
+	return v
+}
+
+// isPadding includes the byte-order mark, which joining files leaves in the middle of one.
+func isPadding(c rune) bool { return unicode.IsSpace(c) || c == '\uFEFF' || c == '\u200B' }
+
+func checkText(text []byte) error {
+	plain := true
+	for _, c := range text {
+		if c-' ' > '~'-' ' {
+			plain = false
+			break
+		}
+	}
+	if plain {
+		return nil
+	}
+	var cause string
+	switch {
+	case bytes.IndexByte(text, 0) >= 0:
+		cause = "has a zero byte: the file is binary, or UTF-16 without a byte-order mark; " +
+			"save it as UTF-8, or name a set file's --format"
+	case !utf8.Valid(text):
+		cause = "is not UTF-8; save the file as UTF-8"
+	case bytes.IndexByte(text, '\n') >= 0:
+		first, _, _ := strings.Cut(string(text), "\n")
+		text, cause = []byte(first), "goes on in the next line; is a quote not closed?"
+	case bytes.ContainsFunc(text, func(c rune) bool { return c < ' ' && c != '\t' }):
+		cause = "has a control character; is the file text?"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%s %s", quote(string(text)), cause)
+}

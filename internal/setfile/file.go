@@ -1,0 +1,159 @@
+package setfile
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/hicam/hicam/bitmapagg"
+)
+
+// A File is one input.
+type File struct {
+	Name   string // safe to print
+	Format Format // of unmarked text, known only once it is read
+	Size   int64  // as stored; 0 for a pipe
+
+	file    *os.File
+	content *bufio.Reader // from the first byte, unpacked
+	direct  bool          // the content is all of file, which can be read at any offset
+	read    atomic.Int64  // bytes of file
+	onRead  func()
+	stored  *bitmapagg.Stored
+	closers []func() error
+}
+
+// open takes a path, - for standard input, or either after a format and a colon.
+func (f *File) open(ctx context.Context, path string, format Format) (err error) {
+	if prefix, rest, ok := strings.Cut(path, ":"); ok && slices.Contains(formats, Format(prefix)) {
+		if _, err := os.Lstat(path); err != nil {
+			path, format = rest, Format(prefix)
+		}
+	}
+	f.Name = Printable(path)
+	if path == "-" {
+		f.Name, f.file = "standard input", os.Stdin
+	} else {
+		if f.file, err = os.Open(path); err != nil {
+			return errors.Unwrap(err) // which would repeat the name
+		}
+		f.closers = append(f.closers, f.file.Close)
+	}
+	info, err := f.file.Stat()
+	if err != nil {
+		return err
+	}
+	var raw io.Reader = f.file
+	switch {
+	case info.IsDir():
+		return errors.New("is a directory; name the files in it")
+	case info.Mode().IsRegular():
+		f.Size, f.direct = info.Size(), path != "-"
+	default:
+		raw = f.interruptible(ctx)
+	}
+	f.content = bufio.NewReader(readerFunc(func(p []byte) (int, error) {
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
+		n, err := raw.Read(p)
+		if f.read.Add(int64(n)); f.onRead != nil {
+			f.onRead()
+		}
+		return n, err
+	}))
+	head, err := f.peek()
+	if err != nil {
+		return err
+	}
+	if bytes.HasPrefix(head, []byte("\x1F\x8B\x08")) || strings.HasSuffix(strings.ToLower(path), ".gz") {
+		if head, err = f.unpack(); err != nil {
+			return err
+		}
+	}
+	f.Format, err = detect(head, path, format)
+	return err
+}
+
+func (f *File) peek() ([]byte, error) {
+	head, err := f.content.Peek(64)
+	if err == io.EOF {
+		err = nil
+	}
+	return head, err
+}
+
+func (f *File) unpack() (head []byte, err error) {
+	z, err := gzip.NewReader(f.content)
+	if err != nil {
+		return nil, fmt.Errorf("is not a gzip file: %w", err)
+	}
+	f.direct = false
+	f.content = bufio.NewReader(readerFunc(func(p []byte) (int, error) {
+		n, err := z.Read(p)
+		if err != nil && err != io.EOF {
+			err = fmt.Errorf("cannot unpack gzip: %w", err)
+		}
+		return n, err
+	}))
+	return f.peek()
+}
+
+// interruptible reads a pipe or a terminal until ctx ends. Nothing can interrupt the read itself,
+// so the goroutine may outlive Close by that one call.
+func (f *File) interruptible(ctx context.Context) io.Reader {
+	r, w := io.Pipe()
+	go func(file *os.File) {
+		_, err := io.Copy(w, file)
+		w.CloseWithError(err)
+	}(f.file)
+	stop := context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	f.closers = append(f.closers, func() error { stop(); return r.Close() })
+	return r
+}
+
+// seekable returns the content as a file and its size: the input itself, or else a nameless copy.
+func (f *File) seekable(tempDir string) (*os.File, int64, error) {
+	if f.direct {
+		return f.file, f.Size, nil
+	}
+	spool, err := os.CreateTemp(tempDir, "hicam-input-")
+	if err != nil {
+		return nil, 0, err
+	}
+	f.closers = append(f.closers, spool.Close)
+	if err := os.Remove(spool.Name()); err != nil {
+		return nil, 0, err
+	}
+	size, err := io.Copy(spool, f.content)
+	return spool, size, err
+}
+
+func (f *File) close() (err error) {
+	for _, c := range f.closers {
+		err = errors.Join(err, c())
+	}
+	f.closers, f.content = nil, nil
+	return err
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (r readerFunc) Read(p []byte) (int, error) { return r(p) }
+
+// Printable returns a file's name, quoted if it could disturb a terminal.
+func Printable(name string) string {
+	if quoted := fmt.Sprintf("%q", name); name == "" || quoted[1:len(quoted)-1] != name {
+		return quoted
+	}
+	return name
+}

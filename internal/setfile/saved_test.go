@@ -1,0 +1,103 @@
+package setfile_test
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+
+	"github.com/hicam/hicam/bitmapagg"
+)
+
+const uuid = "abcdef00-0000-4000-8000-00000000000a"
+
+func TestFilesAsSaved(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, c := range []struct{ name, options, content, ids, note string }{
+		{"ends.txt", "", "a\r\nb\rc\nd", "a|b|c|d", ""},
+		{"bom.txt", "", "\uFEFFa\n\uFEFFb\n", "a|b", ""},
+		{"utf16.txt", "", "\xff\xfea\x00\r\x00\n\x00b\x00", "a|b", ""},
+		{"blank.txt", "", "\na\n \t\n\nb\n", "a|b", "skipped 3 blank lines"},
+		{"padded.txt", "", " a\u00a0\n\"b\"\n\"\"\n", "a|b", "around 2 ids"},
+		{"null.txt", "integer", "1\nNULL\n\\N\n", "1", "skipped 2 values written NULL"},
+		{"verbatim.txt", "verbatim", " a\nNULL\n1E+3\n", " a|NULL|1E+3", ""},
+		{"upper.txt", "uuid", strings.ToUpper(uuid), uuid, ""},
+		{"upper-hash.txt", "", strings.ToUpper(uuid), strings.ToUpper(uuid), "--ids uuid"},
+		{"header.txt", "header", "user_id\na\n", "a", ""},
+		{"unsaid-header.txt", "", "user_id\na\n", "user_id|a", "add --header"},
+		{"table.txt", "", "a,b\n", "a,b", "name a --column"},
+		{"table-by-column.txt", "column=id", "n\tid\n1\ta\n", "a", ""},
+		{"like-magic.txt", "", "PAR1\n12e45\n", "PAR1|12e45", ""},
+		{"like-roaring.txt", "", ";0\n", ";0", ""},
+		{"empty.txt", "", "", "", ""},
+		{"empty.csv", "column=id", "", "", ""},
+		{"header-only.csv", "column=id", "id,n\n", "", ""},
+		{"excel.csv", "column=id", "\uFEFFn,m; ID \r\n1,5;a\r\n\r\n2;\"b;c\"\n;\r\n", "a|b;c", "skipped 1 blank value"},
+		{"sep.csv", "column=id", "sep=:\nn:id\n1:a\n", "a", ""},
+		{"tabs.tsv", "column=id", "\tid\n\ta\n", "a", ""},
+		{"padded.csv", "column=id", "n, \"id\"\n1, \"a\"\n2,   \"b\"  \n  \n3, c \n", "a|b|c", ""},
+		{"exact-case.csv", "column=ID", "id,ID\na,b\n", "b", ""},
+		{"joined.csv", "column=id", "id,n\na,1\n\uFEFFid,n\nb,2\n", "a|b", "1 repeat of the header"},
+		{"wrapped.csv", "column=id", "id,\"x\ny\"\na,\"1\n\n2\"\n", "a", ""},
+		{"latin1-elsewhere.csv", "column=id", "id,caf\xe9\na,caf\xe9\n", "a", ""},
+		{"title.csv", "skip-one column=id", "Report\nid,n\na,1\n", "a", ""},
+		{"position.csv", "no-header column=2", "1,a\n2,b\n", "a|b", ""},
+		{"one.csv", "integer", "user id\n9007199254740993\n", "9007199254740993", "as a header"},
+		{"one-bare.csv", "integer", "1\n2\n", "1|2", ""},
+		{"one-trailing.csv", "header", "id;\na;\n", "a", ""},
+		{"nulls.parquet", "", parquet(t, "FROM (VALUES ('a'), (NULL), (''), ('NULL'))"), "a|NULL", "skipped 1 NULL"},
+		{"signed.parquet", "", parquet(t, "SELECT -9007199254740993"), "-9007199254740993", ""},
+		{"decimal.parquet", "integer", parquet(t, "SELECT 9007199254740993::DECIMAL(38,0)"), "9007199254740993", ""},
+		{"bytes.parquet", "", parquet(t, "SELECT encode('é')"), "é", ""},
+		{"uuid-bytes.parquet", "uuid", parquet(t, "SELECT unhex(replace('"+uuid+"', '-', ''))"), uuid, ""},
+		{"case.parquet", "column=ID", strings.ReplaceAll(parquet(t, "SELECT 'a' AS id, 'b' AS QZ"), "QZ", "ID"), "b", ""},
+	} {
+		opts := options(c.options)
+		ids := strings.FieldsFunc(c.ids, func(c rune) bool { return c == '|' })
+		notes := wantSet(t, opts, partial(cmp.Or(opts.Type, bitmapagg.Hash64), ids...), write(t, c.name, c.content))
+		if !strings.Contains(notes, c.note) {
+			t.Errorf("%s: notes %q, want %q", c.name, notes, c.note)
+		}
+	}
+}
+
+func TestErrorsNameTheCause(t *testing.T) {
+	t.Chdir(t.TempDir())
+	many := strings.Repeat("1,x\n", 50_000)
+	table, packed, set := parquet(t, "SELECT 1"), gzipped("id,n\n"+many), partial(bitmapagg.Hash64, "a")
+	for _, c := range []struct{ name, options, content, want string }{
+		{"a.txt", "integer", "1\r\n\r\nx\r\n", `line 3: id "x" is not an integer`},
+		{"range.txt", "integer", "1\n18446744073709551616\n", "line 2: id"},
+		{"header.txt", "uuid", "id\n", `line 1: id "id" is not a uuid`},
+		{"utf16.txt", "", "a\x00\n\x00", `line 1: "a\x00" has a zero byte`},
+		{"utf16.csv", "column=a", "a\x00\n\x00", `line 1: "a\x00" has a zero byte`},
+		{"latin1.txt", "", "a\n\xe9\n", `line 2: "\xe9" is not UTF-8`},
+		{"latin1.csv", "column=id", "id\n\n\xe9\n", "line 3: the row is not UTF-8"},
+		{"long.txt", "", "a\n" + strings.Repeat("x", 3<<20), "line 2 is longer than 2 MiB"},
+		{"lines.csv", "integer column=id", "id,n\n\n1,\"a\nb\"\n" + many + "x,1\n" + many, `line 50005: id "x"`},
+		{"float.csv", "integer column=id", "id\n1.23E+18\n", `line 2: id "1.23E+18" is written as a floating-point`},
+		{"float-hash.csv", "column=id", "id;n\n1,23E+18;1\n", `line 2: id "1,23E+18" is written as a floating-point`},
+		{"float-first.csv", "integer", "1.23E+18\n", `line 1: id "1.23E+18" is written as a floating-point`},
+		{"bad-first.csv", "uuid", uuid[:35] + "\n", "line 1: id"},
+		{"which.csv", "", "a,b\n", `line 1: which column has the ids? Choose with --column from "a", "b"`},
+		{"absent.csv", "column=c", "a,b\n", `line 1: no column is named "c"; found "a", "b"`},
+		{"twice.csv", "column=a", "a,a\n", `line 1: columns 1 and 2 are both named "a"`},
+		{"one.csv", "", "alice\nbob\n", `line 1: "alice" may be a header or an id`},
+		{"delimiters.csv", "no-header column=1", "a,b;c\n", "line 1: both ',' and ';'"},
+		{"short.csv", "column=id", "id,n\n\na\nb,1\n", "line 3: the row has fewer fields than the 2"},
+		{"wide.csv", "column=id", "id,n\n\na,1,2\n", "line 3: the row has more fields than the 2"},
+		{"quote.csv", "column=id", "id,n\na,\"1\nb,2\n", "line 2: a quote is not closed"},
+		{"quotes.csv", "column=id", "id\n\"a\nb\"\n", `line 2: "a" goes on in the next line`},
+		{"cut.csv.gz", "column=id", packed[:len(packed)/2], "cannot unpack gzip"},
+		{"plain.gz", "", "a\n", "is not a gzip file"},
+		{"book.xlsx", "", "PK\x03\x04", "is a zip archive"},
+		{"double.parquet", "", parquet(t, "SELECT 1::DOUBLE AS id"), `column "id" is DOUBLE, a floating-point type`},
+		{"list.parquet", "", parquet(t, "SELECT [1] AS id"), `column "id" is of type "INTEGER[]"`},
+		{"row.parquet", "integer", parquet(t, "SELECT if(i = 9000, 'x', '1') FROM range(9999) r(i)"), `row 9001: id "x"`},
+		{"cut.parquet", "", table[:len(table)-1], "not a whole Parquet file"},
+		{"cut.set", "", set[:len(set)-1], ""},
+		{"stub.set", "", set[:2], ""},
+		{"empty.partial", "", "", ""},
+	} {
+		wantError(t, options(c.options), c.name+": "+c.want, write(t, c.name, c.content))
+	}
+}
