@@ -77,11 +77,12 @@ func (r *Reducer) room() error {
 	}
 
 	// Only a cut frees the journal, so batches must leave it room to be written.
-	free, err := r.opts.fs.Free(r.opts.Dir)
+	need := diskReserve + eventBytes + r.arrivingBytes.Load()
+	free, err := r.space.get(r.opts.fs, r.opts.Dir, need)
 	if err != nil {
 		return err
 	}
-	if need := diskReserve + eventBytes + r.arrivingBytes.Load(); free < need {
+	if free < need {
 		r.cutSoon()
 		return refuse(http.StatusServiceUnavailable, "disk", "the reducer's disk is full, with %d bytes free where a flush may need %d; retry", free, need)
 	}

@@ -44,6 +44,7 @@ type Reducer struct {
 	cursors                []*cursor
 	closers                []io.Closer
 
+	space                  freeSpace
 	markErr                atomic.Pointer[error]
 	intakeBytes            atomic.Int64
 	arrivingBytes          atomic.Int64 // of disk that the batches being admitted may come to need

@@ -125,6 +125,8 @@ func TestJSONErrorsNameTheField(t *testing.T) {
 func TestProtoErrorsNameTheField(t *testing.T) {
 	for text, want := range map[string]string{
 		"\x08\x02":                                   "version: this reducer reads version 1",
+		"\x22\x0b0123456789\xff":                     "strings[0]: ",
+		"\x22\x0b\xff0123456789":                     "strings[0]: ",
 		"\x50\x01":                                   "unknown protobuf field 10",
 		"\x22\x05ab":                                 "a field of 5 bytes is cut off after 2",
 		"\x22\x01a\x22\x01\xff":                      `strings[1]: "\xff" is not valid UTF-8`,

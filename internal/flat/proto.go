@@ -1,6 +1,7 @@
 package flat
 
 import (
+	"encoding/binary"
 	"math"
 	"unicode/utf8"
 
@@ -36,8 +37,8 @@ func (b *Batch) DecodeProto(body []byte) error {
 			b.TimeMS, b.HasTime = int64(m.varint()), true
 		case protofield.BatchStrings<<3 | counted:
 			text := m.bytes()
-			if err = checkUTF8(text); err != nil {
-				err = in("strings", at(len(b.Strings), err))
+			if !isLongASCII(text) && !utf8.Valid(text) {
+				err = in("strings", at(len(b.Strings), checkUTF8(text)))
 			}
 			b.Strings = append(b.Strings, text)
 		case protofield.BatchTags<<3 | counted, protofield.BatchTags<<3 | varint:
@@ -167,6 +168,18 @@ func appendPairs(tags []Tag, indexes []uint64) ([]Tag, error) {
 		tags = append(tags, Tag{index(indexes[i-1]), index(indexes[i])})
 	}
 	return tags, nil
+}
+
+// isLongASCII is quicker than utf8.Valid for text as long as a path.
+func isLongASCII(text []byte) bool {
+	if len(text) < 8 {
+		return false
+	}
+	all := binary.LittleEndian.Uint64(text[len(text)-8:])
+	for ; len(text) > 8; text = text[8:] {
+		all |= binary.LittleEndian.Uint64(text)
+	}
+	return all&0x8080808080808080 == 0
 }
 
 func checkUTF8(text []byte) error {
