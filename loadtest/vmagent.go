@@ -17,10 +17,12 @@ import (
 )
 
 // Dropping the labels on the way in gives the same sums as "without", for less.
+// With the default staleness, a flush that runs late drops sums unsent.
 const vmagentRules = `- interval: %s
   outputs: [sum_samples]
   drop_input_labels: [container, host]
   keep_metric_names: true
+  staleness_interval: 10m
   no_align_flush_to_interval: true
 `
 
