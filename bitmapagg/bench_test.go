@@ -3,6 +3,7 @@ package bitmapagg
 import (
 	"bytes"
 	"io"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/hicam/hicam/bitmapagg/internal/block"
@@ -66,4 +67,45 @@ func BenchmarkStreamKeys(b *testing.B) {
 		}
 	}
 	b.ReportMetric(float64(s.Count())*float64(b.N)/b.Elapsed().Seconds(), "ids/s")
+}
+
+// BenchmarkUnionOfDays counts 90 stored days, each a random sample of a population.
+func BenchmarkUnionOfDays(b *testing.B) {
+	const days, daily = 90, 200_000
+	for _, c := range []struct {
+		name       string
+		typ        IDType
+		population uint64
+	}{{"loyal", Hash64, 5 * daily}, {"fickle", Hash64, 30 * daily}, {"disjoint", Hash64, 1 << 60}, {"integer", Integer, 50 * daily}} {
+		b.Run(c.name, func(b *testing.B) {
+			r := rand.New(rand.NewPCG(1, 1))
+			var sources []Source
+			var members uint64
+			for range days {
+				s := New(c.typ)
+				for range daily {
+					if id := r.Uint64N(c.population); c.typ == Integer {
+						_ = s.AddIntegers(id)
+					} else {
+						_ = s.AddHashes(mix(id))
+					}
+				}
+				sources, members = append(sources, store(b, s)), members+s.Count()
+			}
+			all, err := Union(sources...)
+			must(b, err)
+			for b.Loop() {
+				_, err := Count(b.Context(), all, Options{Workers: 1})
+				must(b, err)
+			}
+			b.ReportMetric(float64(members)*float64(b.N)/b.Elapsed().Seconds(), "members/s")
+		})
+	}
+}
+
+func BenchmarkStoredContains(b *testing.B) {
+	s := store(b, hashSet(b, 0, 4<<20))
+	for i := uint64(0); b.Loop(); i++ {
+		_, _ = s.Contains(decimal(i))
+	}
 }

@@ -2,8 +2,10 @@ package bitmapagg_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"log"
+	"os"
 
 	"github.com/hicam/hicam/bitmapagg"
 )
@@ -32,4 +34,44 @@ func Example() {
 	}
 	fmt.Println(both.Count())
 	// Output: 3
+}
+
+// Merge a stored partial with a bitmap from Java, with no recomputing.
+func ExampleUnion() {
+	ours, err := bitmapagg.OpenFile("testdata/integer-small.partial") // 3, 10, 12 and 30
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = ours.Close() }()
+	data, err := os.ReadFile("testdata/roaring/art_run.bin") // 200,090 ids from 10 up
+	if err != nil {
+		log.Fatal(err)
+	}
+	theirs, err := bitmapagg.ReadRoaring(bytes.NewReader(data), bitmapagg.JavaART, bitmapagg.Integer)
+	if err != nil {
+		log.Fatal(err)
+	}
+	all, err := bitmapagg.Union(ours, theirs)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(bitmapagg.Count(context.Background(), all, bitmapagg.Options{}))
+	// Output: 200091 <nil>
+}
+
+// Count more ids than fit in a memory budget.
+func ExampleBuilder() {
+	b := bitmapagg.NewBuilder(bitmapagg.Hash64, bitmapagg.BuilderOptions{MemoryBytes: 64 << 10})
+	defer func() { _ = b.Close() }()
+	for i := range 30_000 {
+		if err := b.Add(fmt.Sprint("user-", i%20_000)); err != nil {
+			log.Fatal(err)
+		}
+	}
+	users, err := b.Finish()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(bitmapagg.Count(context.Background(), users, bitmapagg.Options{}))
+	// Output: 20000 <nil>
 }

@@ -3,6 +3,11 @@
 // A [Set] holds ids of one [IDType]. Its stored form, a partial, can be merged with any
 // other of the same type, in any order and any number of times, so daily sets give monthly
 // counts. docs/partial-format.md describes the bytes.
+//
+// Sets need not fit in memory. [OpenFile] leaves a partial on disk; [Union], [Intersection],
+// [Difference] and [Slice] make expressions of such sources; [Count], [Write] and [Load]
+// stream them on all cores. A [Builder] collects ids within a memory budget, and
+// [ReadRoaring] and [WriteRoaring] exchange them with other programs.
 package bitmapagg
 
 import (

@@ -2,9 +2,17 @@ package bitmapagg
 
 import (
 	"bytes"
+	"context"
+	"errors"
+	"io"
 	"maps"
 	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strings"
 	"testing"
+
+	"go.uber.org/goleak"
 )
 
 // named gives bytes a file's name.
@@ -98,4 +106,120 @@ func TestExpressionsMatchAMap(t *testing.T) {
 			requireSource(t, e, e.want, Options{Workers: r.IntN(4), rangeKeys: float64(r.IntN(3) * 700)})
 		}
 	})
+}
+
+func TestThousandsOfOperandsMatchAMap(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	for _, sh := range []shape{shapes[0], shapes[1], shapes[4]} {
+		common, both := sh.build(t, r, 3)
+		from, only := sh.build(t, r, 2000)
+		all, sources := maps.Clone(both), []Source{}
+		var chained Source = New(sh.typ)
+		for range 1100 {
+			s, id := common.Clone(), sh.draw(r, 2000)
+			must(t, s.Add(id))
+			all[id], sources = true, append(sources, store(t, s))
+			chained = mustSource(t)(Union(chained, s))
+		}
+		maps.DeleteFunc(only, func(id string, _ bool) bool { return all[id] })
+		opts := Options{rangeKeys: 3000}
+		requireSource(t, mustSource(t)(Union(sources...)), all, opts)
+		requireSource(t, chained, all, opts)
+		requireSource(t, mustSource(t)(Intersection(sources...)), both, opts)
+		requireSource(t, mustSource(t)(Difference(from, sources...)), only, opts)
+	}
+}
+
+func mustSource(t testing.TB) func(Source, error) Source {
+	return func(src Source, err error) Source {
+		t.Helper()
+		must(t, err)
+		return src
+	}
+}
+
+func requireError(t testing.TB, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Fatalf("got the error %v, want one with %q", err, part)
+		}
+	}
+}
+
+// heapProbe records the greatest live heap that it sees, at every 500th read.
+type heapProbe struct {
+	io.ReaderAt
+	reads, peak *uint64
+}
+
+func liveHeap() uint64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&m)
+	return m.HeapAlloc
+}
+
+func (p heapProbe) ReadAt(b []byte, at int64) (int, error) {
+	if *p.reads++; *p.reads%500 == 0 {
+		*p.peak = max(*p.peak, liveHeap())
+	}
+	return p.ReaderAt.ReadAt(b, at)
+}
+
+func TestManyOperandsAreNotAllOpenAtOnce(t *testing.T) {
+	const operands, ids = 3000, 600
+	data := encode(t, hashSet(t, 0, ids))
+	var reads, peak uint64
+	s, err := Open(heapProbe{bytes.NewReader(data), &reads, &peak}, int64(len(data)))
+	must(t, err)
+	all := mustSource(t)(Union(slices.Repeat([]Source{s}, operands)...))
+	before := liveHeap()
+	n, err := Count(t.Context(), all, Options{Workers: 1})
+	if grown := int64(peak - before); n != ids || err != nil || peak == 0 || grown > int64(operands*len(data)/2) {
+		t.Errorf("Count = %d, %v with %d bytes of heap for %d of operands", n, err, grown, operands*len(data))
+	}
+}
+
+func TestBadExpressionsAreNamed(t *testing.T) {
+	a, b := New(Hash64), store(t, New(UUID))
+	_, err := Union(a, a, b)
+	requireError(t, err, "hash64", "uuid", "monday.set")
+	_, err = Intersection(b, Slice(a, 0, 1))
+	requireError(t, err, "hash64", "uuid")
+	_, err = Difference(a, New(Integer))
+	requireError(t, err, "hash64", "integer")
+	_, err = Union()
+	requireError(t, err, "at least one")
+	for _, c := range [][2]int{{-1, 5}, {5, 4}, {0, Chunks + 1}} {
+		_, err = Count(t.Context(), Slice(Slice(a, c[0], c[1]), 0, 1), Options{})
+		requireError(t, err, "chunk range")
+		_, err = Union(a, Slice(a, c[0], c[1]))
+		requireError(t, err, "chunk range")
+	}
+	for _, c := range []int{0, 7, Chunks} {
+		requireSource(t, Slice(hashSet(t, 0, 100), c, c), model{}, Options{})
+	}
+}
+
+func TestStoppingEarlyLeavesNoGoroutine(t *testing.T) {
+	defer goleak.VerifyNone(t)
+	s, opts := store(t, hashSet(t, 0, 20000)), Options{Workers: 4, rangeKeys: 500}
+	r, w := io.Pipe()
+	must(t, r.Close())
+	if _, err := Write(t.Context(), w, s, opts); !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("Write to a closed pipe: %v", err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	opts.Progress = func(fraction float64) {
+		if fraction > 0.5 {
+			cancel()
+		}
+	}
+	var buf bytes.Buffer
+	if n, err := Write(ctx, &buf, s, opts); n != 0 || !errors.Is(err, context.Canceled) {
+		t.Errorf("a cancelled Write = %d, %v", n, err)
+	}
+	requireInvalid(t, buf.Bytes(), "the output of a cancelled Write")
 }

@@ -21,7 +21,7 @@ const (
 // Union is the keys in any of the nodes, of which there is at least one.
 func Union[K block.Key](nodes []Node[K]) Node[K] {
 	return combine(nodes, func(cursors []cursor[K]) cursor[K] {
-		u := &union[K]{inputs: make([]input[K], len(cursors))}
+		u := &union[K]{inputs: make([]input[K], len(cursors)), repeats: true}
 		for i, c := range cursors {
 			u.inputs[i].source = c
 		}
@@ -54,9 +54,10 @@ func (in *input[K]) fill(n int) (err error) {
 // A union takes from all inputs their keys up to a bound, a window, and sorts those. Unlike
 // a heap's, its cost for a key does not grow with the number of inputs.
 type union[K block.Key] struct {
-	inputs []input[K]
-	parts  [][]K
-	recent []K // a lossy hash table that spares most repeats the sorting
+	inputs  []input[K]
+	parts   [][]K
+	recent  []K  // a lossy hash table that spares most repeats the sorting
+	repeats bool // the last window had enough of them for recent to pay
 }
 
 func (u *union[K]) Append(dst []K) ([]K, error) {
@@ -69,17 +70,23 @@ func (u *union[K]) Append(dst []K) ([]K, error) {
 	case len(u.parts) == 1:
 		return append(dst, u.parts[0]...), nil
 	}
-	if len(u.recent) < slotsPerKey*total {
+	if u.repeats && len(u.recent) < slotsPerKey*total {
 		u.recent = make([]K, 1<<bits.Len(uint(slotsPerKey*total)))
 		u.recent[0][0] = 1 // slot 0 is the zero key's, which has not been seen
 	}
 	dst = slices.Grow(dst, total)
 	window, n := dst[len(dst):len(dst)+total], 0
 	for _, part := range u.parts {
-		n += copyUnseen(window[n:], part, u.recent)
+		if u.repeats {
+			n += copyUnseen(window[n:], part, u.recent)
+		} else {
+			n += copy(window[n:], part)
+		}
 	}
 	keyset.Sort(window[:n])
-	return dst[:len(dst)+compact(window[:n])], nil
+	n = compact(window[:n])
+	u.repeats = n < total-total/8
+	return dst[:len(dst)+n], nil
 }
 
 // cutWindow sets parts to the next keys of each input that has any up to the bound. The
