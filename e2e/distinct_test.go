@@ -58,7 +58,7 @@ func TestDistinctCommands(t *testing.T) {
 	s.want(`hicam distinct contains 1 absent.set`, "", "absent.set: no such file", 2)
 	s.want(`hicam distinct contains 1`, "", "expected", 2)
 
-	s.want(`hicam distinct count - - <a.txt`, "", "only once", 1)
+	s.want(`hicam distinct count - csv:- <a.txt`, "", "only once", 1)
 	s.want(`hicam distinct build -o a.csv a.txt`, "", "cannot be written as csv", 1)
 	s.want(`hicam distinct build -o absent/a.set a.txt`, "", "cannot write absent/a.set", 1)
 }

@@ -31,7 +31,7 @@ func (r *Reader) Text(ctx context.Context, in io.Reader) (csv bool, err error) {
 	case !s.next():
 		return false, r.finishText(s)
 	case r.Column == "":
-	case r.Delimiter != 0, bytes.ContainsAny(s.line, delimiters), strings.EqualFold(string(tidy(s.line)), r.Column):
+	case r.Delimiter != 0, bytes.ContainsAny(s.line, delimiters), matching([]string{string(tidy(s.line))}, r.Column) != nil:
 		return true, r.csv(ctx, s)
 	default:
 		r.notef("read as lines, since line %d has no column %s", s.number, quote(r.Column))

@@ -19,6 +19,8 @@ const (
 // words matches what can be taken for a header where a number or a UUID would be an id.
 var words = regexp.MustCompile(`^[\pL_][\pL\pM _.#()-]*\d{0,2}$`)
 
+var joiners = strings.NewReplacer(" ", "", "-", "", "_", "")
+
 // A layout is what the first row tells of a CSV file.
 type layout struct {
 	delimiter byte
@@ -112,13 +114,13 @@ func (r *Reader) findColumn(names []string) (int, error) {
 	}
 }
 
-// matching returns the positions of want, ignoring letter case and padding only if it must.
+// matching returns the positions of want, ignoring letter case, spaces, hyphens and underscores only if it must.
 func matching(names []string, want string) []int {
 	var exact, loose []int
 	for i, name := range names {
 		if name == want {
 			exact = append(exact, i)
-		} else if strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(want)) {
+		} else if strings.EqualFold(joiners.Replace(name), joiners.Replace(want)) {
 			loose = append(loose, i)
 		}
 	}

@@ -28,13 +28,16 @@ type Reader struct {
 	Note        func(text string)
 	MemoryBytes int64 // for DuckDB's buffers
 
-	empty, nulls, nullWords, trimmed, upperUUIDs int64
+	ids, empty, nulls, nullWords, trimmed, upperUUIDs, decomposed int64
 }
 
 func (r *Reader) notef(format string, args ...any) { r.Note(fmt.Sprintf(format, args...)) }
 
 // summarize tells what became of the values that were not taken as they stood.
 func (r *Reader) summarize() {
+	if r.ids == 0 {
+		r.notef("has no ids")
+	}
 	if r.empty > 0 {
 		r.notef("skipped %s", plural(r.empty, "blank value"))
 	}
@@ -49,6 +52,9 @@ func (r *Reader) summarize() {
 	}
 	if r.trimmed > 0 {
 		r.notef("removed spaces or quotes around %s; --verbatim keeps them", plural(r.trimmed, "id"))
+	}
+	if r.decomposed > 0 {
+		r.notef("found %s not in Unicode's form NFC; an accent written apart from its letter makes another id", plural(r.decomposed, "id"))
 	}
 	if r.upperUUIDs > 0 {
 		r.notef("found %s in upper case, which hash64 tells from lower case; --ids uuid does not", plural(r.upperUUIDs, "UUID"))

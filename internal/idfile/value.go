@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/hicam/hicam/bitmapagg"
 )
 
@@ -34,17 +36,10 @@ func (r *Reader) take(value []byte, fromText bool) error {
 	case len(id) != len(value):
 		r.trimmed++
 	}
-	if r.Type == bitmapagg.Hash64 { // which takes any bytes, so Add would notice nothing
-		if fromText {
-			if err := checkText(id); err != nil {
-				return err
-			}
-		}
-		if !r.Verbatim && bytes.IndexByte(id, '+') > 0 && exponent.Match(id) {
-			return fmt.Errorf("%w, or take it as text with --verbatim", floatError(id))
-		}
-		if len(id) == 36 && id[8] == '-' && id[23] == '-' && bytes.ContainsAny(id, "ABCDEF") {
-			r.upperUUIDs++
+	r.ids++
+	if r.Type == bitmapagg.Hash64 {
+		if err := r.checkHashed(id, fromText); err != nil {
+			return err
 		}
 	}
 	err := r.Add(id)
@@ -58,6 +53,25 @@ func (r *Reader) take(value []byte, fromText bool) error {
 		return floatError(id)
 	}
 	return err
+}
+
+// checkHashed looks for what Add would not notice, since any bytes have a hash.
+func (r *Reader) checkHashed(id []byte, fromText bool) error {
+	if !printableASCII(id) {
+		if err := checkText(id); err != nil && fromText {
+			return err
+		}
+		if !norm.NFC.IsNormal(id) {
+			r.decomposed++
+		}
+	}
+	if !r.Verbatim && bytes.IndexByte(id, '+') > 0 && exponent.Match(id) {
+		return fmt.Errorf("%w, or take it as text with --verbatim", floatError(id))
+	}
+	if len(id) == 36 && id[8] == '-' && id[23] == '-' && bytes.ContainsAny(id, "ABCDEF") {
+		r.upperUUIDs++
+	}
+	return nil
 }
 
 func fits(t bitmapagg.IDType, id string) bool { return bitmapagg.New(t).Add(id) == nil }
@@ -85,17 +99,16 @@ func tidy(v []byte) []byte {
 // isPadding includes the byte-order mark, which joining files leaves in the middle of one.
 func isPadding(c rune) bool { return unicode.IsSpace(c) || c == '\uFEFF' || c == '\u200B' }
 
-func checkText(text []byte) error {
-	plain := true
+func printableASCII(text []byte) bool {
 	for _, c := range text {
 		if c-' ' > '~'-' ' {
-			plain = false
-			break
+			return false
 		}
 	}
-	if plain {
-		return nil
-	}
+	return true
+}
+
+func checkText(text []byte) error {
 	var cause string
 	switch {
 	case bytes.IndexByte(text, 0) >= 0:

@@ -32,13 +32,17 @@ type File struct {
 	closers []func() error
 }
 
-// open takes a path, - for standard input, or either after a format and a colon.
-func (f *File) open(ctx context.Context, path string, format Format) (err error) {
-	if prefix, rest, ok := strings.Cut(path, ":"); ok && slices.Contains(formats, Format(prefix)) {
-		if _, err := os.Lstat(path); err != nil {
-			path, format = rest, Format(prefix)
+// splitName takes FORMAT:PATH apart, unless a file has that very name.
+func splitName(name string, fallback Format) (path string, format Format) {
+	if prefix, rest, ok := strings.Cut(name, ":"); ok && slices.Contains(formats, Format(prefix)) {
+		if _, err := os.Lstat(name); err != nil {
+			return rest, Format(prefix)
 		}
 	}
+	return name, fallback
+}
+
+func (f *File) open(ctx context.Context, path string, format Format) (err error) {
 	f.Name = Printable(path)
 	if path == "-" {
 		f.Name, f.file = "standard input", os.Stdin

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 
 	"github.com/hicam/hicam/bitmapagg"
@@ -55,12 +54,14 @@ func Open(ctx context.Context, names []string, opts Options) (*Inputs, error) {
 func (in *Inputs) open(ctx context.Context, names []string) error {
 	stdin, piped := false, false
 	for _, name := range names {
-		if stdin && name == "-" {
+		path, format := splitName(name, in.opts.Format)
+		if stdin && path == "-" {
 			return errors.New("standard input can be read only once")
 		}
+		stdin = stdin || path == "-"
 		f := &File{}
 		in.Files = append(in.Files, f)
-		if err := f.open(ctx, name, in.opts.Format); err != nil {
+		if err := f.open(ctx, path, format); err != nil {
 			return fmt.Errorf("%s: %w", f.Name, err)
 		}
 		if f.Format != Partial {
@@ -69,7 +70,6 @@ func (in *Inputs) open(ctx context.Context, names []string) error {
 		} else if err := in.openPartial(f); err != nil {
 			return err
 		}
-		stdin = stdin || f.file == os.Stdin
 	}
 	if piped {
 		in.total = 0
