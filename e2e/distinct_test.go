@@ -88,5 +88,8 @@ func TestDistinctSpillsToTheSameSet(t *testing.T) {
 		hicam distinct build -o whole.set ids.txt
 		hicam distinct build -o spilled.set --memory 2MiB --temp-dir spill ids.txt ids.txt
 		cmp whole.set spilled.set; ls -A spill`, n), fmt.Sprintf("%d\n%d\n", n, n), "", 0)
+	s.want(`seq -5 1500000 | hicam distinct build --ids integer -o n.set -
+		TMPDIR=absent hicam distinct merge -o n.roaring64 --memory 2MiB --temp-dir spill n.set
+		hicam distinct merge -o back.set n.roaring64; cmp n.set back.set`, strings.Repeat("1500006\n", 3), "", 0)
 	s.want(`TMPDIR=absent hicam distinct count --memory 2MiB ids.txt`, "", "absent", 1)
 }

@@ -23,6 +23,7 @@ type Output struct {
 	Format setfile.Format // Partial or Roaring64; empty to go by the extension
 
 	special bool // a device or a pipe, which a rename would replace instead of filling
+	spill   bitmapagg.BuilderOptions
 }
 
 // prepare settles the format, and finds out before the long read whether the set can be stored.
@@ -104,7 +105,7 @@ func (o *Output) encode(ctx context.Context, to io.Writer, src bitmapagg.Source,
 	if o.Format != setfile.Roaring64 {
 		count, err = bitmapagg.Write(ctx, w, src, opts)
 	} else if count, err = bitmapagg.Count(ctx, src, opts); err == nil {
-		err = bitmapagg.WriteRoaring(ctx, w, src)
+		err = writeRoaring(ctx, w, src, count, o.spill)
 	}
 	if err != nil {
 		return 0, err
