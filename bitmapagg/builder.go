@@ -24,7 +24,7 @@ type BuilderOptions struct {
 }
 
 // A Builder collects more ids than fit in memory. Whenever they pass its budget it writes
-// them, sorted, to a temporary file. That file loses its name as soon as it is made, so on
+// them, sorted, to a temporary file. That file loses its name before it gets a byte, so on
 // Unix its space is freed however the process ends.
 //
 // A Builder is safe for concurrent use, but adds take turns. To add on several cores, give

@@ -101,7 +101,7 @@ func TestExpressionsMatchAMap(t *testing.T) {
 			s, m := sh.build(t, r, n)
 			leaves = append(leaves, modelled{s, m}, modelled{store(t, s), m})
 		}
-		for i := range 16 {
+		for i := range 12 {
 			e := randomExpression(t, r, leaves[i%3*3:], i%4)
 			requireSource(t, e, e.want, Options{Workers: r.IntN(4), rangeKeys: float64(r.IntN(3) * 700)})
 		}

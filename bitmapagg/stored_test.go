@@ -100,18 +100,24 @@ func damagedCopies(data, other []byte) map[string][]byte {
 
 func TestDamageIsAnErrorAtEverySeam(t *testing.T) {
 	const n = 12000
-	sound, tiny := hashSet(t, 0, n), hashSet(t, 0, 1)
-	low := New(Hash64) // its later frames start below the earlier ones of sound
-	for i := range uint64(n * 5 / 4) {
-		must(t, low.AddHashes(mix(i)>>1))
+	for _, shift := range []int{1, 3} {
+		low := New(Hash64) // its late frames start below early ones of the sound set
+		for i := range uint64(n * 5 / 4) {
+			must(t, low.AddHashes(mix(i)>>shift))
+		}
+		requireRefused(t, damagedCopies(encode(t, hashSet(t, 0, n)), encode(t, low)))
 	}
-	for what, data := range damagedCopies(encode(t, sound), encode(t, low)) {
+}
+
+func requireRefused(t *testing.T, copies map[string][]byte) {
+	tiny, spread := hashSet(t, 0, 1), hashSet(t, 0, 2000) // the second puts seams past the last key
+	for what, data := range copies {
 		s, err := openBytes(data)
 		errs := []error{err}
 		if err == nil {
 			errs = nil
-			for i, src := range []Source{s, s, s, mustSource(t)(Union(tiny, s)),
-				mustSource(t)(Intersection(tiny, s)), mustSource(t)(Difference(New(Hash64), s))} {
+			for i, src := range []Source{s, s, s, mustSource(t)(Intersection(tiny, s)),
+				mustSource(t)(Union(spread, s)), mustSource(t)(Difference(New(Hash64), s))} {
 				_, err := Count(t.Context(), src, Options{rangeKeys: []float64{0, 400, 3000}[i%3]})
 				errs = append(errs, err)
 			}
