@@ -110,7 +110,7 @@ func TestDamageIsAnErrorAtEverySeam(t *testing.T) {
 }
 
 func requireRefused(t *testing.T, copies map[string][]byte) {
-	tiny, spread := hashSet(t, 0, 1), hashSet(t, 0, 2000) // the second puts seams past the last key
+	tiny, spread := hashSet(t, 0, 1), hashSet(t, 0, 2000)
 	for what, data := range copies {
 		s, err := openBytes(data)
 		errs := []error{err}
@@ -121,6 +121,9 @@ func requireRefused(t *testing.T, copies map[string][]byte) {
 				_, err := Count(t.Context(), src, Options{rangeKeys: []float64{0, 400, 3000}[i%3]})
 				errs = append(errs, err)
 			}
+			// One range has all the keys that the file claims, and another follows it.
+			_, err := Count(t.Context(), mustSource(t)(Union(spread, s)), Options{rangeKeys: float64(s.Count() + 600)})
+			errs = append(errs, err)
 		}
 		for i, err := range errs {
 			if !errors.Is(err, ErrInvalidPartial) {
