@@ -40,8 +40,8 @@ func (c *distinctInput) options() setfile.Options {
 }
 
 func (c *distinctInput) job() distinct.Job {
-	// Without a limit, garbage would double the heap. The last quarter is DuckDB's.
-	debug.SetMemoryLimit(max(int64(c.Memory)/4*3, 48<<20))
+	// Without a limit, garbage would double the heap. The other two fifths are DuckDB's.
+	debug.SetMemoryLimit(max(int64(c.Memory)/5*3, 48<<20))
 	return distinct.Job{Files: c.Files, Options: c.options(), Stdout: os.Stdout, Stderr: os.Stderr}
 }
 

@@ -66,7 +66,7 @@ func (j Job) with(ctx context.Context, files []string, use func(*setfile.Inputs,
 
 // Combine prints the size of the operation's result, and stores the result if out has a path.
 func (j Job) Combine(ctx context.Context, op Operation, out Output) error {
-	// The inputs may still hold half of the budget.
+	// The inputs may still hold their share of the budget.
 	out.spill = bitmapagg.BuilderOptions{MemoryBytes: j.Options.MemoryBytes / 8, TempDir: j.Options.TempDir}
 	if err := out.prepare(j.Stdout); err != nil {
 		return err

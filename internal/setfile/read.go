@@ -29,8 +29,7 @@ func (in *Inputs) Unions(ctx context.Context, groups ...[]*File) ([]bitmapagg.So
 	}
 	var unions []bitmapagg.Source
 	for _, group := range groups {
-		// Of the other half, DuckDB gets one part and the garbage collector the other.
-		union, err := in.union(ctx, group, in.opts.MemoryBytes/2/max(building, 1))
+		union, err := in.union(ctx, group, in.share()/max(building, 1))
 		if err != nil {
 			return nil, err
 		}
@@ -38,6 +37,10 @@ func (in *Inputs) Unions(ctx context.Context, groups ...[]*File) ([]bitmapagg.So
 	}
 	return unions, nil
 }
+
+// share is the memory for the builders, and as much again for DuckDB; the last fifth is for garbage.
+// With 1 GiB, DuckDB can read its own Parquet files, whose pages need three buffers of 128 MiB.
+func (in *Inputs) share() int64 { return in.opts.MemoryBytes / 5 * 2 }
 
 func (in *Inputs) union(ctx context.Context, files []*File, memory int64) (bitmapagg.Source, error) {
 	var (
@@ -83,7 +86,7 @@ func (in *Inputs) read(ctx context.Context, f *File, b *bitmapagg.Builder) error
 		f.onRead = func() { progress(f.read.Load()) }
 	}
 	r := &idfile.Reader{
-		Options: in.opts.Options, Type: in.Type, Add: b.AddBytes, MemoryBytes: in.opts.MemoryBytes / 4,
+		Options: in.opts.Options, Type: in.Type, Add: b.AddBytes, MemoryBytes: in.share(),
 		Note: func(text string) { in.note(f, text) },
 	}
 	switch f.Format {
