@@ -25,7 +25,7 @@ func (c *ingestCmd) runHicam(ctx context.Context, w *workload, format, broker, n
 	if err != nil {
 		return r, err
 	}
-	args := []string{"serve", "--listen", addr, "--data-dir", "data", "--kafka", broker, "--topic-prefix", name, "--flush-interval", flushInterval.String()}
+	args := []string{"serve", "--role", "reducer", "--listen", addr, "--data-dir", "data", "--kafka", broker, "--topic-prefix", name, "--flush-interval", flushInterval.String()}
 	if !c.DefaultRules {
 		if err := os.WriteFile(filepath.Join(dir, "rules.yaml"), []byte(hicamRules), 0o600); err != nil {
 			return r, err
