@@ -12,7 +12,8 @@ import (
 )
 
 type cli struct {
-	Ingest ingestCmd `cmd:"" help:"Measure a reducer's CPU and memory, from HTTP to Kafka, beside vmagent's stream aggregation."`
+	Ingest   ingestCmd   `cmd:"" help:"Measure a reducer's CPU and memory, from HTTP to Kafka, beside vmagent's stream aggregation."`
+	Distinct distinctCmd `cmd:"" help:"Measure the size and speed of distinct sets, beside Roaring, a Go map, DuckDB and ClickHouse."`
 }
 
 func main() {
