@@ -28,7 +28,6 @@ import (
 	"math"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/hicam/hicam/internal/vfs"
 )
@@ -37,9 +36,6 @@ const (
 	segmentBytes = 32 << 20
 	// Trim ends the segment being written once this much of it is unwanted.
 	wasteBytes = 1 << 20
-	// While fsyncs are shared, they are at least this far apart, so that each
-	// serves more callers. One caller alone never waits.
-	syncSpacing = 2 * time.Millisecond
 )
 
 // Log is an open log.
@@ -47,19 +43,16 @@ type Log struct {
 	fs  vfs.FS
 	dir string
 
-	mu       sync.Mutex
-	idle     *sync.Cond // signalled when syncing becomes false
-	bases    []int64    // the first position of each segment, ascending
-	active   vfs.File   // the last segment, or nil if the next Append starts one
-	salt     salt
-	end      int64
-	synced   int64
-	syncing  bool
-	waiting  int  // callers of Sync
-	shared   bool // the last fsync served several
-	lastSync time.Time
-	err      error
-	scratch  []byte
+	mu      sync.Mutex
+	idle    *sync.Cond // signalled when syncing becomes false
+	bases   []int64    // the first position of each segment, ascending
+	active  vfs.File   // the last segment, or nil if the next Append starts one
+	salt    salt
+	end     int64
+	synced  int64
+	syncing bool
+	err     error
+	scratch []byte
 }
 
 func (l *Log) file(base int64) string { return filepath.Join(l.dir, fmt.Sprintf("%016x.log", base)) }
@@ -142,11 +135,9 @@ func (l *Log) write(at int64, h recordHeader, parts [][]byte) error {
 func (l *Log) Sync(end int64) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.waiting++
 	for l.synced < end && l.err == nil {
 		l.syncStep()
 	}
-	l.waiting--
 	if l.synced >= end {
 		return nil
 	}
@@ -160,14 +151,8 @@ func (l *Log) syncStep() {
 		l.idle.Wait()
 		return
 	}
-	l.syncing = true
-	if pause := syncSpacing - time.Since(l.lastSync); l.shared && pause > 0 {
-		l.mu.Unlock()
-		time.Sleep(pause)
-		l.mu.Lock()
-	}
 	f, end := l.active, l.end
-	l.shared, l.lastSync = l.waiting > 1, time.Now()
+	l.syncing = true
 	l.mu.Unlock()
 	err := f.Sync()
 	l.mu.Lock()
