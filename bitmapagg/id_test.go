@@ -2,7 +2,6 @@ package bitmapagg
 
 import (
 	"encoding/json"
-	"io"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -34,7 +33,7 @@ func TestHashesAreSparks(t *testing.T) {
 		if got := members(t, s); !slices.Equal(got, []string{v.Unsigned}) {
 			t.Errorf("%q hashes to %v, want %s", id, got, v.Unsigned)
 		}
-		if n, err := s.WriteChunks(io.Discard, v.Chunk, v.Chunk+1); err != nil || n != int64(len(encode(t, s))) {
+		if n, err := Count(t.Context(), Slice(s, v.Chunk, v.Chunk+1), Options{}); err != nil || n != 1 {
 			t.Errorf("%q is not in chunk %d (%v)", id, v.Chunk, err)
 		}
 		checked++

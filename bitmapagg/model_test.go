@@ -232,7 +232,7 @@ func TestSlicesAreBoundedDisjointAndComplete(t *testing.T) {
 			s, _ := sh.build(t, r, uint64(c[0]))
 			union, sum := New(sh.typ), uint64(0)
 			var first [][]byte
-			slices := s.Slices(c[1])
+			slices := s.Split(c[1])
 			for data := range slices {
 				part := decode(t, data)
 				if len(data) > c[1] || part.Count() == 0 {
@@ -270,7 +270,7 @@ func TestChunkRangesPartitionASet(t *testing.T) {
 					}
 				}
 				var buf bytes.Buffer
-				_, err := s.WriteChunks(&buf, bounds[i], end)
+				_, err := Write(t.Context(), &buf, Slice(s, bounds[i], end), Options{})
 				must(t, err)
 				requireEqual(t, fmt.Sprint("chunks before ", end), decode(t, buf.Bytes()), want)
 			}

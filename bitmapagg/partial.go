@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// MinSliceBytes is the least limit that [Set.Slices] takes.
+	// MinSliceBytes is the least limit that [Set.Split] takes.
 	MinSliceBytes = partial.MinLimit
 
 	// Chunks is the number of chunks. Each id belongs to one, the same in every set.
@@ -28,28 +28,19 @@ const (
 var ErrInvalidPartial = partial.ErrInvalid
 
 // WriteTo writes the set as one partial. Equal sets give equal bytes.
-func (s *Set) WriteTo(w io.Writer) (int64, error) { return s.WriteChunks(w, 0, Chunks) }
-
-// WriteChunks writes, as one partial, the ids in the chunks from first up to but not
-// including end. Different ranges never share an id, even in different sets, so they can
-// be merged apart and their counts added.
-func (s *Set) WriteChunks(w io.Writer, first, end int) (int64, error) {
-	if first < 0 || first >= end || end > Chunks {
-		return 0, fmt.Errorf("chunk range [%d, %d) is empty or outside [0, %d)", first, end, Chunks)
-	}
-	lo, hi := uint64(first)<<chunkShift, uint64(end)<<chunkShift-1
+func (s *Set) WriteTo(w io.Writer) (int64, error) {
 	if s.typ == UUID {
-		return writeKeys(partial.NewWriter[block.Wide](w, s.typ.header()), s.wide.Range(lo, hi))
+		return writeKeys(partial.NewWriter[block.Wide](w, s.typ.header()), s.wide.Range(0, math.MaxUint64))
 	}
-	return writeKeys(partial.NewWriter[block.Narrow](w, s.typ.header()), s.narrow.Range(lo, hi))
+	return writeKeys(partial.NewWriter[block.Narrow](w, s.typ.header()), s.narrow.Range(0, math.MaxUint64))
 }
 
-// Slices yields the set as disjoint partials of at most maxBytes each, and nothing if it
-// is empty. The caller may keep them, and must not change the set during the loop. Slices
+// Split yields the set as disjoint partials of at most maxBytes each, and nothing if it
+// is empty. The caller may keep them, and must not change the set during the loop. Split
 // panics if maxBytes is less than [MinSliceBytes].
-func (s *Set) Slices(maxBytes int) iter.Seq[[]byte] {
+func (s *Set) Split(maxBytes int) iter.Seq[[]byte] {
 	if maxBytes < MinSliceBytes {
-		panic(fmt.Sprintf("bitmapagg: Slices(%d): the least limit is %d bytes", maxBytes, MinSliceBytes))
+		panic(fmt.Sprintf("bitmapagg: Split(%d): the least limit is %d bytes", maxBytes, MinSliceBytes))
 	}
 	return func(yield func([]byte) bool) {
 		switch {

@@ -77,21 +77,9 @@ func (s *Stored) Type() IDType { return s.typ }
 // Size returns the partial's length in bytes.
 func (s *Stored) Size() int64 { return s.size }
 
-// Version returns the version of the partial's format.
-func (s *Stored) Version() int { return partial.Version }
-
 // Count returns the number of ids as the last frame records it, with no further reading.
 // The function [Count] gives the same number after verifying every frame.
 func (s *Stored) Count() uint64 { return s.file.Count }
-
-// ChunkRange returns the least range, from first up to but not including end, that has the
-// chunks of all the ids. It is 0, 0 for an empty set.
-func (s *Stored) ChunkRange() (first, end int) {
-	if s.file.Count == 0 {
-		return 0, 0
-	}
-	return int(s.file.First >> chunkShift), int(s.file.Last>>chunkShift) + 1
-}
 
 // Contains reports whether id is in the set. It refuses the ids that [Set.Add] does. It
 // reads a frame or two of 16 KiB and a few bytes of some others.

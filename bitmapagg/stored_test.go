@@ -20,12 +20,8 @@ func TestStoredMatchesAMap(t *testing.T) {
 		for _, n := range []uint64{0, 1, 300, 9000} {
 			s, m := sh.build(t, r, n)
 			stored := store(t, s)
-			wantFirst, wantEnd := Chunks*min(1, len(m)), 0
-			for id := range m {
-				wantFirst, wantEnd = min(wantFirst, chunkOf(sh.typ, id)), max(wantEnd, chunkOf(sh.typ, id)+1)
-			}
-			if first, end := stored.ChunkRange(); first != wantFirst || end != wantEnd || stored.Count() != uint64(len(m)) {
-				t.Fatalf("%d ids in [%d, %d), want %d in [%d, %d)", stored.Count(), first, end, len(m), wantFirst, wantEnd)
+			if stored.Count() != uint64(len(m)) {
+				t.Fatalf("%d ids, want %d", stored.Count(), len(m))
 			}
 			var readers sync.WaitGroup
 			for range 40 {
@@ -168,8 +164,8 @@ func TestFilesAreNamedInErrors(t *testing.T) {
 	must(t, os.WriteFile(path, data, 0o600))
 	s, err := OpenFile(path)
 	must(t, err)
-	if s.Size() != int64(len(data)) || s.Version() != 1 || s.Type() != Hash64 {
-		t.Errorf("size %d, version %d, type %s", s.Size(), s.Version(), s.Type())
+	if s.Size() != int64(len(data)) || s.Type() != Hash64 {
+		t.Errorf("size %d, type %s", s.Size(), s.Type())
 	}
 	must(t, os.Truncate(path, partial.HeaderSize+partial.FrameSize))
 	_, err = Count(t.Context(), s, Options{})

@@ -137,7 +137,7 @@ func (e *eventEncoder) series(g *group, s series) error {
 }
 
 func (e *eventEncoder) set(head []byte, s *bitmapagg.Set) error {
-	for partial := range s.Slices(maxPartialBytes) {
+	for partial := range s.Split(maxPartialBytes) {
 		e.event = append(base64.StdEncoding.AppendEncode(head, partial), '"')
 		head = e.event[:len(head)]
 		if err := e.sets.add(e.event); err != nil {

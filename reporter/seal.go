@@ -113,7 +113,7 @@ func (d *draft) addSeries(key string, s *series) {
 		if len(d.wire.Sets) == 0 {
 			d.finish()
 		}
-		for partial := range s.members.Slices(maxPartialBytes) {
+		for partial := range s.members.Split(maxPartialBytes) {
 			d.reserve(size+len(partial), tags)
 			d.wire.Sets = append(d.wire.Sets, wire.Set{Name: name, Tags: tags, IDs: s.members.Type().String(), Partial: partial})
 		}
