@@ -13,12 +13,20 @@ import (
 // nothing until it is given to [Count], [Write], [Load] or [WriteRoaring]. It can be used
 // any number of times, also at once; during each use its sets must not change and its files
 // must be open.
+//
+// An expression keeps no result, so one that occurs twice in another is read twice. See
+// [MaxExpressionSize].
 type Source interface {
 	// Type returns the type of the ids.
 	Type() IDType
 
 	expression() *expression
 }
+
+// MaxExpressionSize is the most sets and operators that an expression may have, each counted
+// as often as it occurs. A loop that uses its last result twice doubles the size at each turn;
+// it should [Load] or [Write] that result and go on from there.
+const MaxExpressionSize = 1 << 20
 
 type operator uint8
 
@@ -35,6 +43,7 @@ type expression struct {
 	typ        IDType
 	op         operator
 	operands   []*expression
+	below      int // occurrences of sets and operators in the operands
 	set        *Set
 	stored     *Stored
 	first, end int   // of a slice
@@ -65,11 +74,12 @@ func Difference(from Source, minus ...Source) (Source, error) {
 }
 
 // Slice returns the ids of src in the chunks from firstChunk up to but not including
-// endChunk. Only that part of src is read, so only damage there is found. Unless
+// endChunk. Different ranges never share an id, even in different sets, so their counts can
+// be added. Only that part of src is read, so only damage there is found. Unless
 // 0 <= firstChunk <= endChunk <= [Chunks], every use of the result is an error.
 func Slice(src Source, firstChunk, endChunk int) Source {
 	of := src.expression()
-	e := &expression{typ: of.typ, op: opSlice, operands: []*expression{of}, first: firstChunk, end: endChunk, err: of.err}
+	e := &expression{typ: of.typ, op: opSlice, operands: []*expression{of}, below: of.below + 1, first: firstChunk, end: endChunk, err: of.err}
 	if firstChunk < 0 || firstChunk > endChunk || endChunk > Chunks {
 		e.err = fmt.Errorf("chunk range [%d, %d) is reversed or outside [0, %d)", firstChunk, endChunk, Chunks)
 	}
@@ -92,6 +102,11 @@ func combine(op operator, verb string, sources []Source) (Source, error) {
 				err = fmt.Errorf("%s: %w", operand.stored.name, err)
 			}
 			return nil, err
+		}
+		// No expression past the limit comes to exist, so the sum cannot overflow.
+		if e.below += operand.below + 1; e.below >= MaxExpressionSize {
+			return nil, fmt.Errorf("cannot %s: the expression would have more than %d sets and operators, "+
+				"counting a shared part at each use; Load that part and use the result", verb, MaxExpressionSize)
 		}
 		e.operands = append(e.operands, operand)
 	}

@@ -223,3 +223,28 @@ func TestStoppingEarlyLeavesNoGoroutine(t *testing.T) {
 	}
 	requireInvalid(t, buf.Bytes(), "the output of a cancelled Write")
 }
+
+func TestSharedExpressionsAreRefusedBeforeTheyExplode(t *testing.T) {
+	days := func(keep func(Source) Source) (seen Source, err error) {
+		seen = New(Hash64)
+		for day := range uint64(70) {
+			fresh, err := Difference(hashSet(t, day, 2), seen)
+			if err != nil {
+				return nil, err
+			}
+			if seen, err = Union(seen, fresh); err != nil {
+				return nil, err
+			}
+			seen = keep(seen)
+		}
+		return seen, nil
+	}
+	_, err := days(func(seen Source) Source { return Slice(seen, 0, Chunks) })
+	requireError(t, err, "1048576", "Load")
+
+	seen, err := days(func(seen Source) Source { return mustSource(t)(Load(t.Context(), seen, Options{})) })
+	must(t, err)
+	if n, err := Count(t.Context(), seen, Options{}); n != 71 || err != nil {
+		t.Errorf("loading each day gives %d ids, %v; want 71", n, err)
+	}
+}
