@@ -57,37 +57,55 @@ func readRoaring(r io.Reader, format RoaringFormat, as IDType, limit uint64) (*S
 	return s, nil
 }
 
-// WriteRoaring writes the ids of an [Integer] source, or the hashes of a [Hash64] one, in
-// the format [Roaring64]. That takes 22 bytes a hash. Integers are first put in numeric
-// order by a [Builder] with default options, which may spill to the temporary directory.
-func WriteRoaring(ctx context.Context, w io.Writer, src Source) (err error) {
-	switch src.Type() {
-	case UUID:
-		return errors.New("cannot write uuid ids as a Roaring bitmap, whose values have 64 bits")
-	case Integer:
-		// A hash is its own key, so a set of hashes is in numeric order.
-		b := NewBuilder(Hash64, BuilderOptions{})
-		defer func() { err = errors.Join(err, b.Close()) }()
-		if err := eachBatch(ctx, src, keyInteger, func(ids []uint64) error { return b.AddHashes(ids...) }); err != nil {
-			return err
-		}
-		if src, err = b.Finish(); err != nil {
-			return err
-		}
-	}
-	return interchange.Write(w, func(emit func([]uint64) error) error {
-		return eachBatch(ctx, src, func(hash uint64) uint64 { return hash }, emit)
-	})
+// RoaringOptions say how [WriteRoaring] works. The zero value is fine.
+type RoaringOptions struct {
+	// Options say how to read the source. Progress covers the whole call.
+	Options
+	// Sort is the memory and the temporary directory for putting integers in numeric order.
+	Sort BuilderOptions
 }
 
-func eachBatch(ctx context.Context, src Source, value func(head uint64) uint64, emit func([]uint64) error) error {
-	var values []uint64
-	_, err := run(ctx, src, Options{}, func(keys []block.Narrow) error {
-		values = values[:0]
-		for _, k := range keys {
-			values = append(values, value(k[0]))
+// WriteRoaring writes the ids of an [Integer] source, or the hashes of a [Hash64] one, in
+// the format [Roaring64], and returns their number. That takes 22 bytes a hash. The bitmap
+// does not record the type, and may be larger than [ReadRoaring] takes.
+func WriteRoaring(ctx context.Context, w io.Writer, src Source, opts RoaringOptions) (count uint64, err error) {
+	done, passes := 0.0, 2.0 // the format starts with a count, which takes a pass to find
+	pass := func(value func(head uint64) uint64, emit func([]uint64) error) (err error) {
+		o := opts.Options
+		if o.Progress != nil {
+			o.Progress = func(fraction float64) { opts.Progress((done + fraction) / passes) }
 		}
-		return emit(values)
+		var values []uint64
+		count, err = run(ctx, src, o, func(keys []block.Narrow) error {
+			values = values[:0]
+			for _, k := range keys {
+				values = append(values, value(k[0]))
+			}
+			return emit(values)
+		})
+		done++
+		return err
+	}
+	switch src.Type() {
+	case UUID:
+		return 0, errors.New("cannot write uuid ids as a Roaring bitmap, whose values have 64 bits")
+	case Integer:
+		// A hash is its own key, so a set of hashes is in numeric order.
+		passes++
+		b := NewBuilder(Hash64, opts.Sort)
+		defer func() { err = errors.Join(err, b.Close()) }()
+		if err := pass(keyInteger, func(ids []uint64) error { return b.AddHashes(ids...) }); err != nil {
+			return 0, err
+		}
+		if src, err = b.Finish(); err != nil {
+			return 0, err
+		}
+	}
+	err = interchange.Write(w, func(emit func([]uint64) error) error {
+		return pass(func(hash uint64) uint64 { return hash }, emit)
 	})
-	return err
+	if err != nil {
+		return 0, err
+	}
+	return count, nil
 }

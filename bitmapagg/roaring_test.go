@@ -83,7 +83,7 @@ func TestJavaVectors(t *testing.T) {
 			}
 			if v.Format == Roaring64 {
 				var buf bytes.Buffer
-				if err := WriteRoaring(t.Context(), &buf, s); err != nil || !bytes.Equal(buf.Bytes(), v.data) {
+				if _, err := WriteRoaring(t.Context(), &buf, s, RoaringOptions{}); err != nil || !bytes.Equal(buf.Bytes(), v.data) {
 					t.Errorf("%s as %s: written back as other bytes, or the error %v", v.File, as, err)
 				}
 			}
@@ -120,7 +120,8 @@ func TestBadBitmapsAreNamed(t *testing.T) {
 	requireError(t, read(nil, "roaring"), `"roaring"`, "java-art")
 	_, err := ReadRoaring(bytes.NewReader([]byte{0}), JavaART, UUID)
 	requireError(t, err, "uuid", "integer or hash64")
-	requireError(t, WriteRoaring(t.Context(), io.Discard, New(UUID)), "uuid")
+	_, uuidErr := WriteRoaring(t.Context(), io.Discard, New(UUID), RoaringOptions{})
+	requireError(t, uuidErr, "uuid")
 
 	for _, c := range []struct {
 		file   string
@@ -174,12 +175,19 @@ func TestWrittenBitmapsMatchTheLibrary(t *testing.T) {
 	eachShape(t, func(t *testing.T, sh shape, r *rand.Rand) {
 		s, _ := sh.build(t, r, 3000)
 		var buf bytes.Buffer
-		err := WriteRoaring(t.Context(), &buf, store(t, s))
+		var progress []float64
+		count, err := WriteRoaring(t.Context(), &buf, store(t, s), RoaringOptions{
+			Options: Options{Progress: func(fraction float64) { progress = append(progress, fraction) }},
+			Sort:    BuilderOptions{MemoryBytes: 4096, TempDir: t.TempDir()},
+		})
 		if sh.typ == UUID {
 			requireError(t, err, "uuid")
 			return
 		}
 		must(t, err)
+		if count != s.Count() || !slices.IsSorted(progress) || progress[len(progress)-1] != 1 {
+			t.Errorf("%d of %d ids, with progress %v", count, s.Count(), progress)
+		}
 		theirs := roaring64.New()
 		must(t, theirs.UnmarshalBinary(buf.Bytes()))
 		must(t, theirs.Validate())
@@ -202,7 +210,8 @@ func (p *endProbe) Read([]byte) (int, error) {
 func TestBitmapsOfHashesAreReadInLittleMemory(t *testing.T) {
 	const n = 50_000
 	var buf bytes.Buffer
-	must(t, WriteRoaring(t.Context(), &buf, hashSet(t, 0, n)))
+	_, err := WriteRoaring(t.Context(), &buf, hashSet(t, 0, n), RoaringOptions{})
+	must(t, err)
 	var end endProbe
 	before := liveHeap()
 	s, err := ReadRoaring(io.MultiReader(bytes.NewReader(buf.Bytes()), &end), Roaring64, Hash64)

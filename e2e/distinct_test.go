@@ -57,6 +57,7 @@ func TestDistinctCommands(t *testing.T) {
 	s.want(`hicam distinct contains x new.set`, "", "not an integer", 2)
 	s.want(`hicam distinct contains 1 absent.set`, "", "absent.set: no such file", 2)
 	s.want(`hicam distinct contains 1`, "", "expected", 2)
+	s.want(`hicam distinct contains --nonsense 1 new.set`, "", "unknown flag", 2)
 
 	s.want(`hicam distinct count - csv:- <a.txt`, "", "only once", 1)
 	s.want(`hicam distinct build -o a.csv a.txt`, "", "cannot be written as csv", 1)
@@ -81,6 +82,27 @@ func TestDistinctReplacesAnInputOnlyWhenDone(t *testing.T) {
 	s.want(`hicam distinct count all.set; ls -A`, "100001\nall.set\nbad.set\nlink.set\n", "", 0)
 }
 
+func TestDistinctOutputLosesNothing(t *testing.T) {
+	s := distinctShell{t, t.TempDir()}
+	s.want(`seq 3 >a.txt; seq 5 >b.txt; cp a.txt raw.roaring64; : >empty; ln -s absent.set dangling`, "", "", 0)
+
+	s.want(`hicam distinct build -o a.txt b.txt`, "", "a.txt exists and is no partial", 1)
+	s.want(`hicam distinct build -o a.txt a.txt`, "", "a.txt exists and is no partial", 1)
+	s.want(`hicam distinct build -o raw.roaring64 b.txt`, "", "exists and is no partial", 1)
+	s.want(`hicam distinct build -o dangling a.txt`, "", "a link to absent.set", 1)
+	s.want(`hicam distinct diff -o '' b.txt a.txt`, "", "the name is empty", 80)
+	s.want(`cat a.txt; cmp a.txt raw.roaring64; test -L dangling`, "1\n2\n3\n", "", 0)
+
+	s.want(`hicam distinct build -o empty a.txt`, "3\n", "", 0)
+	s.want(`hicam distinct build -o /dev/stdout a.txt | cmp - empty`, "", "wrote 3 ids", 0)
+	s.want(`hicam distinct build -o /dev/stdout a.txt >out.set; cmp out.set empty`, "", "wrote 3 ids", 0)
+	s.want(`for f in /dev/null a.txt b.txt; do hicam distinct build -o h.bin --output-format roaring64 $f; done`,
+		"0\n3\n5\n", "read it with --ids hash64", 0)
+	s.want(`hicam distinct contains 5 roaring64:h.bin`, "false\n", "if they are hashes, add --ids hash64", 1)
+	s.want(`hicam distinct contains --ids hash64 5 roaring64:h.bin`, "true\n", "", 0)
+	s.want(`printf 'a\nN/A\n' | hicam distinct count --null N/A -`, "1\n", "given with --null", 0)
+}
+
 func TestDistinctSpillsToTheSameSet(t *testing.T) {
 	s := distinctShell{t, t.TempDir()}
 	const n = 1_000_000
@@ -90,6 +112,6 @@ func TestDistinctSpillsToTheSameSet(t *testing.T) {
 		cmp whole.set spilled.set; ls -A spill`, n), fmt.Sprintf("%d\n%d\n", n, n), "", 0)
 	s.want(`seq -5 1500000 | hicam distinct build --ids integer -o n.set -
 		TMPDIR=absent hicam distinct merge -o n.roaring64 --memory 2MiB --temp-dir spill n.set
-		hicam distinct merge -o back.set n.roaring64; cmp n.set back.set`, strings.Repeat("1500006\n", 3), "", 0)
+		hicam distinct merge --ids integer -o back.set n.roaring64; cmp n.set back.set`, strings.Repeat("1500006\n", 3), "", 0)
 	s.want(`TMPDIR=absent hicam distinct count --memory 2MiB ids.txt`, "", "absent", 1)
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"os"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/hicam/hicam/internal/distinct"
 )
 
@@ -67,16 +65,17 @@ type distinctContainsCmd struct {
 	distinctInput
 }
 
-// BeforeReset gives every failure grep's status, since 1 means that the id is absent.
-func (c *distinctContainsCmd) BeforeReset(k *kong.Kong) error {
-	exit := k.Exit
-	k.Exit = func(status int) {
-		if status != 0 {
-			status = 2
-		}
-		exit(status)
+// containsError has grep's status for a failure, since 1 means that the id is absent.
+type containsError struct{ error }
+
+func (containsError) ExitCode() int { return 2 }
+
+// withContainsStatus goes by the arguments, since no hook of a command runs after an unknown flag.
+func withContainsStatus(args []string, err error) error {
+	if err != nil && len(args) >= 2 && args[0] == "distinct" && args[1] == "contains" {
+		return containsError{err}
 	}
-	return nil
+	return err
 }
 
 func (c *distinctContainsCmd) Run(ctx context.Context) error {

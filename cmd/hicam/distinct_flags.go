@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -25,7 +26,8 @@ type distinctInput struct {
 	Header    *bool          `env:"-" negatable:"" help:"Whether the first line of text is a header."`
 	Delimiter delimiterFlag  `env:"-" placeholder:"CHAR" help:"What separates CSV columns: a character, or tab. Default: the comma, semicolon, tab or bar in the first line."`
 	SkipLines uint16         `env:"-" placeholder:"N" help:"Ignore the first N lines of text, such as a title."`
-	Verbatim  bool           `env:"-" help:"Keep spaces and quotes around ids, and take the text NULL as an id."`
+	Verbatim  bool           `env:"-" help:"Keep spaces and quotes around ids, and take NULL, NaN, 12.0 and the like as ids."`
+	Null      []string       `env:"-" sep:"none" placeholder:"TEXT" help:"Skip this value, such as NaN, as a missing id. Repeat for several."`
 	Memory    memoryFlag     `default:"1GiB" help:"Spill to disk rather than use more memory than this."`
 	TempDir   string         `type:"existingdir" placeholder:"DIR" help:"Where to spill. Default: the system's temporary directory."`
 }
@@ -34,7 +36,7 @@ func (c *distinctInput) options() setfile.Options {
 	return setfile.Options{
 		Type: bitmapagg.IDType(c.IDs), Format: c.Format, MemoryBytes: int64(c.Memory), TempDir: c.TempDir,
 		Options: idfile.Options{
-			Column: c.Column, Header: c.Header, Delimiter: byte(c.Delimiter), SkipLines: int(c.SkipLines), Verbatim: c.Verbatim,
+			Column: c.Column, Header: c.Header, Delimiter: byte(c.Delimiter), SkipLines: int(c.SkipLines), Verbatim: c.Verbatim, Nulls: c.Null,
 		},
 	}
 }
@@ -46,12 +48,21 @@ func (c *distinctInput) job() distinct.Job {
 }
 
 type distinctOutput struct {
-	Output       string         `env:"-" short:"o" placeholder:"FILE" help:"Write the set here, atomically. It may be one of the inputs, or - for standard output."`
+	Output       outputFlag     `env:"-" short:"o" placeholder:"FILE" help:"Write the set here, atomically. It may replace a set, even one of the inputs; - is standard output."`
 	OutputFormat setfile.Format `env:"-" placeholder:"FORMAT" help:"partial or roaring64. Default: by extension, else partial."`
 }
 
 func (c *distinctOutput) output() distinct.Output {
-	return distinct.Output{Path: c.Output, Format: c.OutputFormat}
+	return distinct.Output{Path: string(c.Output), Format: c.OutputFormat}
+}
+
+type outputFlag string
+
+func (f *outputFlag) UnmarshalText(text []byte) error {
+	if *f = outputFlag(text); *f == "" {
+		return errors.New("the name is empty; name a file, or - for standard output")
+	}
+	return nil
 }
 
 type idTypeFlag bitmapagg.IDType

@@ -34,6 +34,8 @@ func main() {
 		args = []string{"--help"}
 	}
 	command, err := parser.Parse(args)
-	parser.FatalIfErrorf(err)
-	parser.FatalIfErrorf(command.Run())
+	if err == nil {
+		err = command.Run()
+	}
+	parser.FatalIfErrorf(withContainsStatus(args, err))
 }

@@ -88,6 +88,9 @@ func (j Job) Combine(ctx context.Context, op Operation, out Output) error {
 		if odds := bitmapagg.CollisionOdds(in.Type, count); odds >= notedOdds {
 			c.note(fmt.Sprintf("the odds that two of these ids share a hash are %s; --ids uuid and --ids integer are exact", percent(odds)))
 		}
+		for _, text := range out.notes(in.Type, count) {
+			c.note(text)
+		}
 		if out.Path == "-" {
 			c.note(fmt.Sprintf("wrote %d ids", count))
 			return nil

@@ -44,25 +44,71 @@ func (o *Output) prepare(stdout io.Writer) error {
 	if o.Format != "" && o.Format != setfile.Partial && o.Format != setfile.Roaring64 {
 		return fmt.Errorf("%s: a set cannot be written as %s; choose --output-format partial or roaring64", name, o.Format)
 	}
-	if o.Path == "-" {
-		if isTerminal(stdout) {
+	info, err := os.Stat(o.Path)
+	switch {
+	case o.Path == "-" || err == nil && isFile(stdout, info): // such as /dev/stdout
+		if o.Path = "-"; isTerminal(stdout) {
 			return errors.New("a set is binary, and standard output is a terminal; redirect it, or name a file")
 		}
 		return nil
-	}
-	if info, err := os.Stat(o.Path); err == nil && info.IsDir() {
+	case err != nil:
+		if target, err := os.Readlink(o.Path); err == nil {
+			return fmt.Errorf("%s is a link to %s, which cannot be found; name the file itself", name, setfile.Printable(target))
+		}
+	case info.IsDir():
 		return fmt.Errorf("%s is a directory; name a file", name)
-	} else if o.special = err == nil && !info.Mode().IsRegular(); o.special {
+	case !info.Mode().IsRegular():
+		o.special = true
 		return nil
-	}
-	if target, err := filepath.EvalSymlinks(o.Path); err == nil {
-		o.Path = target
+	default:
+		if err := checkReplaceable(o.Path); err != nil {
+			return err
+		}
+		if o.Path, err = filepath.EvalSymlinks(o.Path); err != nil {
+			return err
+		}
 	}
 	pending, err := o.create()
 	if err != nil {
 		return err
 	}
 	return pending.Cleanup()
+}
+
+func isFile(w io.Writer, file fs.FileInfo) bool {
+	f, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := f.Stat()
+	return err == nil && os.SameFile(info, file)
+}
+
+// checkReplaceable protects raw data, which a set cannot give back, from a forgotten argument.
+func checkReplaceable(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	head, err := io.ReadAll(io.LimitReader(f, 64))
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	if len(head) > 0 && !setfile.StartsSet(head) {
+		return fmt.Errorf("%s exists and is no partial or portable Roaring bitmap; give --output another name, or remove the file", setfile.Printable(path))
+	}
+	return nil
+}
+
+// notes tell what it will take to read the set again.
+func (o *Output) notes(t bitmapagg.IDType, count uint64) (notes []string) {
+	if o.Format == setfile.Roaring64 && t == bitmapagg.Hash64 {
+		notes = append(notes, "a Roaring bitmap does not record that its values are hashes; read it with --ids hash64")
+	}
+	if o.Format == setfile.Roaring64 && count > bitmapagg.MaxRoaringIDs {
+		notes = append(notes, fmt.Sprintf("hicam cannot read this bitmap back, since it has more than %d ids; keep a partial too", bitmapagg.MaxRoaringIDs))
+	}
+	return notes
 }
 
 func (o *Output) create() (*renameio.PendingFile, error) {
@@ -104,8 +150,8 @@ func (o *Output) encode(ctx context.Context, to io.Writer, src bitmapagg.Source,
 	w := bufio.NewWriterSize(to, 256<<10)
 	if o.Format != setfile.Roaring64 {
 		count, err = bitmapagg.Write(ctx, w, src, opts)
-	} else if count, err = bitmapagg.Count(ctx, src, opts); err == nil {
-		err = writeRoaring(ctx, w, src, count, o.spill)
+	} else {
+		count, err = bitmapagg.WriteRoaring(ctx, w, src, bitmapagg.RoaringOptions{Options: opts, Sort: o.spill})
 	}
 	if err != nil {
 		return 0, err

@@ -3,6 +3,7 @@ package idfile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ func (r *Reader) CSV(ctx context.Context, in io.Reader) error {
 }
 
 // Text reads text whose format nobody named, and reports whether it was CSV. It is lines, unless a
-// column was asked for and the first line has columns or that name.
+// column was asked for and the first line has columns or that name. Lines that have columns are an error.
 func (r *Reader) Text(ctx context.Context, in io.Reader) (csv bool, err error) {
 	s := r.scanLines(in)
 	switch {
@@ -33,8 +34,13 @@ func (r *Reader) Text(ctx context.Context, in io.Reader) (csv bool, err error) {
 	case r.Column == "":
 	case r.Delimiter != 0, bytes.ContainsAny(s.line, delimiters), matching([]string{string(tidy(s.line))}, r.Column) != nil:
 		return true, r.csv(ctx, s)
-	default:
-		r.notef("read as lines, since line %d has no column %s", s.number, quote(r.Column))
+	}
+	suspects := delimiters
+	if r.Delimiter != 0 {
+		suspects = string(r.Delimiter)
+	}
+	if s.oneColumn = newOneColumn(suspects, ""); !s.check() {
+		return false, s.err()
 	}
 	return false, r.lines(s)
 }
@@ -43,7 +49,7 @@ func (r *Reader) Text(ctx context.Context, in io.Reader) (csv bool, err error) {
 func (r *Reader) csv(ctx context.Context, s *lineScanner) error {
 	delimiter := r.Delimiter
 	if hint, ok := bytes.CutPrefix(s.line, []byte("sep=")); ok && len(hint) == 1 { // Excel's
-		if delimiter = hint[0]; !s.next() {
+		if delimiter = cmp.Or(delimiter, hint[0]); !s.next() {
 			return r.finishText(s)
 		}
 	}
@@ -52,30 +58,37 @@ func (r *Reader) csv(ctx context.Context, s *lineScanner) error {
 	if err != nil {
 		return fmt.Errorf("line %d: %w", number, err)
 	}
+	switch d := string(l.delimiter); {
+	case l.columns == 1 && delimiter == 0:
+		s.oneColumn = newOneColumn(delimiters, d)
+	case l.columns > 1 && r.Column == "": // the others have no name, so they must have no values
+		s.oneColumn = newOneColumn(d, d)
+	}
 
 	pr, pw, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	var (
-		feeder  sync.WaitGroup
-		repeats int64
+		feeder sync.WaitGroup
+		fed    feeding
 	)
 	feeder.Go(func() {
-		repeats = r.feed(pw, s, l, row, number)
+		fed = r.feed(pw, s, l, row, number)
 		_ = pw.Close()
 	})
-	err = r.parseCSV(ctx, pr, l)
+	rows, err := r.parseCSV(ctx, pr, l)
 	_ = pr.Close() // fails the feeder's next write
 	feeder.Wait()
-	if readErr := s.err(); readErr != nil {
+	if readErr := cmp.Or(fed.err, s.err()); readErr != nil {
 		return readErr // the cause of whatever DuckDB made of the rest
 	}
 	if err != nil {
 		return err
 	}
-	if repeats > 0 {
-		r.notef("skipped %s of the header; --verbatim takes them as rows", plural(repeats, "repeat"))
+	if rows < fed.lines {
+		r.notef("read %d lines as %s, since quotes join lines, first at line %d; if they are plain text, "+
+			"pass the column alone, as from cut -f", fed.lines, plural(rows, "row"), fed.firstOpen)
 	}
 	return r.finishText(s)
 }
@@ -85,7 +98,7 @@ func (r *Reader) firstRow(s *lineScanner, delimiter byte) (row string, l layout,
 	if bytes.IndexByte(s.line, 0) >= 0 {
 		return "", l, checkText(s.line)
 	}
-	row = string(s.line)
+	row, number := string(s.line), s.number
 	for lines := 1; ; lines++ {
 		d := delimiter
 		if d == 0 {
@@ -94,7 +107,7 @@ func (r *Reader) firstRow(s *lineScanner, delimiter byte) (row string, l layout,
 			}
 		}
 		if _, open := splitRow(row, d); !open {
-			l, err = r.findLayout(row, d)
+			l, err = r.findLayout(number, row, d)
 			return row, l, err
 		}
 		if lines == 100 || len(row) > maxLine || !s.next() {
@@ -104,33 +117,47 @@ func (r *Reader) firstRow(s *lineScanner, delimiter byte) (row string, l layout,
 	}
 }
 
+// A feeding is what went to DuckDB.
+type feeding struct {
+	lines     int64
+	firstOpen int64 // the first line that ends inside quotes
+	err       error
+}
+
 // feed writes the rows for DuckDB, each line with its number as a first column, because DuckDB
 // cannot tell a value's line. Inside a quoted field of several lines the number is mere text, which
 // harms nothing: such a field is never an id. A write fails only once DuckDB has.
-func (r *Reader) feed(pipe io.Writer, s *lineScanner, l layout, first string, number int64) (repeats int64) {
+func (r *Reader) feed(pipe io.Writer, s *lineScanner, l layout, first string, number int64) (fed feeding) {
 	w := bufio.NewWriterSize(pipe, 64<<10)
 	write := func(number int64, line []byte) bool {
+		if fed.lines++; fed.firstOpen == 0 && endsInQuotes(line, l.delimiter) {
+			fed.firstOpen = number
+		}
 		b := append(strconv.AppendInt(w.AvailableBuffer(), number, 10), l.delimiter)
 		_, err := w.Write(append(append(b, line...), '\n'))
 		return err == nil
 	}
+	var h *header
+	if l.header {
+		h = newHeader(first, l.delimiter)
+	}
 	ok := l.header || write(number, []byte(first))
 	for ok && s.next() {
 		line := bytes.TrimPrefix(s.line, []byte("\uFEFF"))
-		if l.header && !r.Verbatim && string(line) == first {
-			repeats++
-		} else {
+		if repeat, err := r.skipRepeat(h, line); err != nil {
+			ok, fed.err = false, fmt.Errorf("line %d: %w", s.number, err)
+		} else if !repeat {
 			ok = write(s.number, line)
 		}
 	}
 	_ = w.Flush()
-	return repeats
+	return fed
 }
 
-func (r *Reader) parseCSV(ctx context.Context, pipe *os.File, l layout) error {
+func (r *Reader) parseCSV(ctx context.Context, pipe *os.File, l layout) (rows int64, err error) {
 	db, err := r.openDuck(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer db.close()
 	columns := make([]string, 1+l.columns)
@@ -141,12 +168,13 @@ func (r *Reader) parseCSV(ctx context.Context, pipe *os.File, l layout) error {
 		new_line = '\n', compression = 'none', strict_mode = true, max_line_size = %d, buffer_size = %d)`,
 		strings.Join(columns, ", "), maxLine+64, 2*maxLine)
 	err = db.scan(ctx, fmt.Sprintf("c%d, c0", 1+l.column), from, func(value, line []byte, _ bool) error {
+		rows++
 		if err := r.take(value, true); err != nil {
 			return fmt.Errorf("line %s: %w", line, err)
 		}
 		return nil
 	}, descriptorPath(pipe), string(l.delimiter))
-	return explainCSV(err, l)
+	return rows, explainCSV(err, l)
 }
 
 var (

@@ -1,6 +1,7 @@
 package idfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -21,6 +22,11 @@ var words = regexp.MustCompile(`^[\pL_][\pL\pM _.#()-]*\d{0,2}$`)
 
 var joiners = strings.NewReplacer(" ", "", "-", "", "_", "")
 
+// foldName removes what tools change in a column's name: letter case, spaces, hyphens and underscores.
+func foldName(name string) string { return strings.ToLower(joiners.Replace(name)) }
+
+func sameName(a, b string) bool { return foldName(a) == foldName(b) }
+
 // A layout is what the first row tells of a CSV file.
 type layout struct {
 	delimiter byte
@@ -29,21 +35,34 @@ type layout struct {
 	header    bool
 }
 
-// splitRow returns the tidied fields of a row, and whether it ends inside quotes.
-func splitRow(row string, delimiter byte) (fields []string, open bool) {
-	start, quoted, blank := 0, false, true
+// walkRow calls split at each delimiter outside quotes, and reports whether the row ends inside them.
+func walkRow[T string | []byte](row T, delimiter byte, split func(at int)) (open bool) {
+	quoted, blank := false, true
 	for i := range len(row) {
 		switch c := row[i]; {
 		case c == '"' && (quoted || blank):
 			quoted, open = true, !open
 		case c == delimiter && !open:
-			fields = append(fields, string(tidy([]byte(row[start:i]))))
-			start, quoted, blank = i+1, false, true
+			split(i)
+			quoted, blank = false, true
 		case c != ' ':
 			blank = false
 		}
 	}
+	return open
+}
+
+// splitRow returns the tidied fields of a row, and whether it ends inside quotes.
+func splitRow(row string, delimiter byte) (fields []string, open bool) {
+	start := 0
+	open = walkRow(row, delimiter, func(at int) {
+		fields, start = append(fields, string(tidy([]byte(row[start:at])))), at+1
+	})
 	return append(fields, string(tidy([]byte(row[start:])))), open
+}
+
+func endsInQuotes(line []byte, delimiter byte) bool {
+	return bytes.IndexByte(line, '"') >= 0 && walkRow(line, delimiter, func(int) {})
 }
 
 // findDelimiter returns the one delimiter that splits the first row, or that reveals the column.
@@ -68,7 +87,7 @@ func (r *Reader) findDelimiter(row string) (byte, error) {
 	return 0, fmt.Errorf("both %q and %q may separate the columns of %s; choose with --delimiter", splitting[0], splitting[1], quote(row))
 }
 
-func (r *Reader) findLayout(row string, delimiter byte) (l layout, err error) {
+func (r *Reader) findLayout(number int64, row string, delimiter byte) (l layout, err error) {
 	fields, _ := splitRow(row, delimiter)
 	if len(fields) > maxColumns {
 		return l, fmt.Errorf("%d columns are more than the limit of %d", len(fields), maxColumns)
@@ -85,9 +104,11 @@ func (r *Reader) findLayout(row string, delimiter byte) (l layout, err error) {
 		return l, fmt.Errorf("%w. If the header is further down, add --skip-lines N; if there is none, --no-header --column POSITION", err)
 	}
 	switch first := fields[l.column]; {
-	case r.Header != nil, r.Column != "":
+	case r.Column != "", !l.header:
+	case r.Header != nil:
+		return l, r.takeHeader(number, first)
 	case r.Type != bitmapagg.Hash64 && words.MatchString(first) && len(first) < 32:
-		r.notef("took %s as a header, since it is no %s", quote(first), r.Type)
+		r.notef("took line %d, %s, as a header, since it is no %s", number, quote(first), r.Type)
 	case r.Type != bitmapagg.Hash64:
 		l.header = false
 	default:
@@ -114,13 +135,13 @@ func (r *Reader) findColumn(names []string) (int, error) {
 	}
 }
 
-// matching returns the positions of want, ignoring letter case, spaces, hyphens and underscores only if it must.
+// matching returns the positions of want, folding the names only if it must.
 func matching(names []string, want string) []int {
 	var exact, loose []int
 	for i, name := range names {
 		if name == want {
 			exact = append(exact, i)
-		} else if strings.EqualFold(joiners.Replace(name), joiners.Replace(want)) {
+		} else if sameName(name, want) {
 			loose = append(loose, i)
 		}
 	}

@@ -13,22 +13,25 @@ import (
 
 // Options say where in a file the ids are. Errors name them by the flags of hicam distinct.
 type Options struct {
-	Column    string // a name, or a position from 1 if there is no header
-	Header    *bool  // whether the first line is a header; nil if nobody said
-	Delimiter byte   // of CSV; 0 to take it from the first line
-	SkipLines int    // before the header or the first id
-	Verbatim  bool   // keep spaces, quotes and the text NULL
+	Column    string   // a name, or a position from 1 if there is no header
+	Header    *bool    // whether the first line is a header; nil if nobody said
+	Delimiter byte     // of CSV; 0 to take it from the first line
+	SkipLines int      // before the header or the first id
+	Verbatim  bool     // keep spaces, quotes and the text NULL
+	Nulls     []string // more ways in which a missing id is written
 }
 
 // A Reader reads one file.
 type Reader struct {
 	Options
+	Name        string       // of the file, safe to print
+	First       *FirstHeader // shared by the files of one command; nil for a file by itself
 	Type        bitmapagg.IDType
 	Add         func(id []byte) error // must refuse an id that is not of Type, and not keep id
 	Note        func(text string)
 	MemoryBytes int64 // for DuckDB's buffers
 
-	ids, empty, nulls, nullWords, trimmed, upperUUIDs, decomposed int64
+	ids, repeats, empty, nulls, nullWords, namedNulls, trimmed, upperUUIDs, decomposed int64
 }
 
 func (r *Reader) notef(format string, args ...any) { r.Note(fmt.Sprintf(format, args...)) }
@@ -46,6 +49,12 @@ func (r *Reader) summarize() {
 	}
 	if r.nullWords > 0 {
 		r.notef(`skipped %s written NULL, null or \N; --verbatim takes them as ids`, plural(r.nullWords, "value"))
+	}
+	if r.namedNulls > 0 {
+		r.notef("skipped %s given with --null", plural(r.namedNulls, "value"))
+	}
+	if r.repeats > 0 {
+		r.notef("skipped %s of the header; --verbatim takes them as rows", plural(r.repeats, "repeat"))
 	}
 	if r.Type != bitmapagg.Hash64 {
 		return

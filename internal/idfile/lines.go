@@ -3,6 +3,7 @@ package idfile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,9 @@ type lineScanner struct {
 	line    []byte
 	number  int64
 	blank   int64
+
+	oneColumn *oneColumn // if set, a line with more is an error
+	failure   error
 }
 
 func (r *Reader) scanLines(in io.Reader) *lineScanner {
@@ -59,7 +63,7 @@ func (s *lineScanner) next() bool {
 		switch s.number++; {
 		case s.number <= s.skip:
 		case len(s.line) > 0 && s.line[0]-'!' <= '~'-'!', len(bytes.TrimFunc(s.line, isPadding)) > 0:
-			return true
+			return s.check()
 		default:
 			s.blank++
 		}
@@ -67,8 +71,18 @@ func (s *lineScanner) next() bool {
 	return false
 }
 
+// check reports whether the current line can be used.
+func (s *lineScanner) check() bool {
+	if s.oneColumn != nil {
+		if err := s.oneColumn.check(s.line); err != nil {
+			s.failure = fmt.Errorf("line %d: %w", s.number, err)
+		}
+	}
+	return s.failure == nil
+}
+
 func (s *lineScanner) err() error {
-	err := s.scanner.Err()
+	err := cmp.Or(s.failure, s.scanner.Err())
 	if errors.Is(err, bufio.ErrTooLong) {
 		return fmt.Errorf("line %d is longer than %d MiB", s.number+1, maxLine>>20)
 	}
@@ -86,7 +100,7 @@ func (r *Reader) finishText(s *lineScanner) error {
 	return nil
 }
 
-// Lines reads one id a line.
+// Lines reads one id a line, whatever delimiters it has.
 func (r *Reader) Lines(in io.Reader) error {
 	s := r.scanLines(in)
 	if !s.next() {
@@ -97,26 +111,43 @@ func (r *Reader) Lines(in io.Reader) error {
 
 // lines reads from the scanner's current line on.
 func (r *Reader) lines(s *lineScanner) error {
-	if r.Header == nil || !*r.Header {
-		first := string(tidy(s.line))
-		if err := r.take(s.line, true); err != nil {
-			if r.Type != bitmapagg.Hash64 && checkText(s.line) == nil && !float.MatchString(first) {
-				err = fmt.Errorf("%w; if the line is a header, add --header", err)
-			}
-			return fmt.Errorf("line %d: %w", s.number, err)
-		}
-		switch {
-		case r.Header != nil:
-		case bytes.ContainsAny(tidy(s.line), delimiters):
-			r.notef("took whole lines, such as %s, as ids; if the file is a table, name a --column", quote(first))
-		case columnName.MatchString(first):
-			r.notef("took line %d, %s, as an id; if it is a header, add --header", s.number, quote(first))
-		}
+	h, err := r.firstLine(s)
+	if err != nil {
+		return fmt.Errorf("line %d: %w", s.number, err)
 	}
 	for s.next() {
-		if err := r.take(s.line, true); err != nil {
+		repeat, err := r.skipRepeat(h, s.line)
+		if err == nil && !repeat {
+			err = r.take(s.line, true)
+		}
+		if err != nil {
 			return fmt.Errorf("line %d: %w", s.number, err)
 		}
 	}
 	return r.finishText(s)
+}
+
+// firstLine takes the current line as an id, or else returns it as the header.
+func (r *Reader) firstLine(s *lineScanner) (*header, error) {
+	first := string(tidy(s.line))
+	named := r.Column != "" && sameName(first, r.Column)
+	if r.Header == nil && named || r.Header != nil && *r.Header {
+		if r.Column != "" && !named {
+			return nil, fmt.Errorf("--header would drop %s, which is not the column %s; if it is an id, leave out --header", quote(first), quote(r.Column))
+		}
+		return newHeader(string(s.line), noDelimiter), r.takeHeader(s.number, first)
+	}
+	if err := r.take(s.line, true); err != nil {
+		if r.Type != bitmapagg.Hash64 && checkText(s.line) == nil && !float.MatchString(first) {
+			err = fmt.Errorf("%w; if the line is a header, add --header", err)
+		}
+		return nil, err
+	}
+	if r.Column != "" {
+		r.notef("read as lines, since line %d has no column %s", s.number, quote(r.Column))
+	}
+	if r.Header == nil && columnName.MatchString(first) {
+		r.notef("took line %d, %s, as an id; if it is a header, add --header", s.number, quote(first))
+	}
+	return nil, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -14,8 +15,9 @@ import (
 )
 
 var (
-	// exponent is how spreadsheets and printf write a long number. Unlike 12e45, it is no hex id.
-	exponent = regexp.MustCompile(`^-?\d([.,]\d+)?[eE]\+\d+$`)
+	// wasFloat is how spreadsheets, printf and pandas write an integer that they held as a float.
+	// Unlike 12e45, it is no hex id.
+	wasFloat = regexp.MustCompile(`^-?(\d([.,]\d+)?[eE]\+\d+|\d+\.0)$`)
 	float    = regexp.MustCompile(`^[-+]?\d+([.,]\d+)?[eE][-+]?\d+$|^[-+]?\d+\.\d+$`)
 )
 
@@ -33,6 +35,14 @@ func (r *Reader) take(value []byte, fromText bool) error {
 	case fromText && !r.Verbatim && (string(id) == "NULL" || string(id) == "null" || string(id) == `\N`):
 		r.nullWords++
 		return nil
+	case r.Nulls != nil && slices.ContainsFunc(r.Nulls, func(null string) bool { return null == string(id) }):
+		r.namedNulls++
+		return nil
+	case !r.Verbatim && mayBeNull(id):
+		if r.Type != bitmapagg.Hash64 {
+			return fmt.Errorf("%q is no %s; if it marks a missing id, add --null '%[1]s'", id, r.Type)
+		}
+		return fmt.Errorf("%q may be an id or mark a missing one; skip it with --null '%[1]s', or count it with --verbatim", id)
 	case len(id) != len(value):
 		r.trimmed++
 	}
@@ -55,6 +65,16 @@ func (r *Reader) take(value []byte, fromText bool) error {
 	return err
 }
 
+// mayBeNull knows how pandas, Python, R and spreadsheets write a missing value. Unlike NULL, some
+// of these are also names or codes.
+func mayBeNull(id []byte) bool {
+	switch string(id) {
+	case "NaN", "nan", "None", "Null", "NA", "<NA>", "N/A", "n/a", "#N/A":
+		return true
+	}
+	return false
+}
+
 // checkHashed looks for what Add would not notice, since any bytes have a hash.
 func (r *Reader) checkHashed(id []byte, fromText bool) error {
 	if !printableASCII(id) {
@@ -65,10 +85,10 @@ func (r *Reader) checkHashed(id []byte, fromText bool) error {
 			r.decomposed++
 		}
 	}
-	if !r.Verbatim && bytes.IndexByte(id, '+') > 0 && exponent.Match(id) {
+	if !r.Verbatim && (bytes.IndexByte(id, '+') > 0 || bytes.HasSuffix(id, []byte(".0"))) && wasFloat.Match(id) {
 		return fmt.Errorf("%w, or take it as text with --verbatim", floatError(id))
 	}
-	if len(id) == 36 && id[8] == '-' && id[23] == '-' && bytes.ContainsAny(id, "ABCDEF") {
+	if (len(id) == 32 || len(id) == 36 && id[8] == '-') && bytes.ContainsAny(id, "ABCDEF") && len(bytes.TrimLeft(id, "0123456789ABCDEFabcdef-")) == 0 {
 		r.upperUUIDs++
 	}
 	return nil

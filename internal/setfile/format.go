@@ -55,6 +55,18 @@ func ByExtension(name string) Format {
 	return ""
 }
 
+// StartsSet reports whether head, the first 64 bytes of a file or all of it, is the start of a
+// partial or of a portable Roaring bitmap.
+func StartsSet(head []byte) bool {
+	is := func(head []byte, want Format) bool {
+		found, _ := detect(head, "", "")
+		return found == want
+	}
+	// A 64-bit bitmap is a count of 8 bytes, then for each 32-bit one a prefix of 4 and the bitmap.
+	return is(head, Partial) || is(head, Roaring32) ||
+		bytes.Equal(head, make([]byte, 8)) || len(head) > 12 && head[7] == 0 && is(head[12:], Roaring32)
+}
+
 // detect returns the format of a file that starts with head, or none for text that nothing marks.
 // The magic numbers of partials and Parquet outrank even the format asked for, so that one --format
 // can name the rest of a mix.

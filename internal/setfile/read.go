@@ -86,7 +86,7 @@ func (in *Inputs) read(ctx context.Context, f *File, b *bitmapagg.Builder) error
 		f.onRead = func() { progress(f.read.Load()) }
 	}
 	r := &idfile.Reader{
-		Options: in.opts.Options, Type: in.Type, Add: b.AddBytes, MemoryBytes: in.share(),
+		Options: in.opts.Options, Name: f.Name, First: &in.header, Type: in.Type, Add: b.AddBytes, MemoryBytes: in.share(),
 		Note: func(text string) { in.note(f, text) },
 	}
 	switch f.Format {

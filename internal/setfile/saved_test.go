@@ -14,38 +14,50 @@ func TestFilesAsSaved(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, c := range []struct{ name, options, content, ids, note string }{
 		{"ends.txt", "", "a\r\nb\rc\nd", "a|b|c|d", ""},
-		{"bom.txt", "", "\uFEFFa\n\uFEFFb\n", "a|b", ""},
+		{"bom.txt", "", "\uFEFFa\n\uFEFFb\n", "a|b", "around 1 id"},
 		{"utf16.txt", "", "\xff\xfea\x00\r\x00\n\x00b\x00", "a|b", ""},
 		{"blank.txt", "", "\na\n \t\n\nb\n", "a|b", "skipped 3 blank lines"},
 		{"padded.txt", "", " a\u00a0\n\"b\"\n\"\"\n", "a|b", "around 2 ids"},
 		{"null.txt", "integer", "1\nNULL\n\\N\n", "1", "skipped 2 values written NULL"},
-		{"verbatim.txt", "verbatim", " a\nNULL\n1E+3\n", " a|NULL|1E+3", ""},
+		{"verbatim.txt", "verbatim", " a\nNULL\n1E+3\n12.0\nNone\n", " a|NULL|1E+3|12.0|None", ""},
 		{"upper.txt", "uuid", strings.ToUpper(uuid), uuid, ""},
 		{"upper-hash.txt", "", strings.ToUpper(uuid), strings.ToUpper(uuid), "--ids uuid"},
-		{"header.txt", "header", "user_id\na\n", "a", ""},
+		{"header.txt", "header", "user_id\na\n", "a", `took line 1, "user_id", as a header`},
+		{"joined.txt", "header", "id\na\nid\nb\n\"ID\" \n", "a|b", "2 repeats of the header"},
+		{"joined-integers.txt", "integer header", "id\n1\nid\n2\n", "1|2", "1 repeat of the header"},
+		{"respelled.csv", "column=id", "id,n\na,1\nID,N\nb,2\n\"id\",\"n\"\n id, n,\ndi,n\n", "a|b|di", "3 repeats of the header"},
+		{"upper-plain.txt", "", strings.Repeat("AB", 16), strings.Repeat("AB", 16), "--ids uuid"},
+		{"no-uuid.txt", "", strings.Repeat("AZ", 16), strings.Repeat("AZ", 16), ""},
+		{"pandas.txt", "null=NaN null=None", "a\nNaN\nNone\n1.05\n", "a|1.05", "skipped 2 values given with --null"},
+		{"inches.tsv", "column=id", "id\tname\n1\t\"Bob\n2\tx\n3\t5 ft 3\"\n4\ty", "1|4", "read 4 lines as 2 rows, since quotes join lines, first at line 2"},
+		{"sep-overruled.csv", "column=id delimiter=,", "sep=;\nid,n\na;b,1\n", "a;b", ""},
+		{"trailing.csv", "column=id", "id,n\na,1,,\n", "a", ""},
+		{"verbatim.csv", "verbatim column=id", "id,n\n\" a\",1\n", " a", ""},
+		{"quoted-comma.txt", "", "\"a,b\"\n", "a,b", "around 1 id"},
+		{"one-delimited.csv", "no-header delimiter=,", "a\nb;c\n", "a|b;c", ""},
 		{"unsaid-header.txt", "", "user_id\na\n", "user_id|a", "add --header"},
-		{"table.txt", "", "a,b\n", "a,b", "name a --column"},
+		{"table.txt", "format=lines", "a,b\n", "a,b", ""},
 		{"table-by-column.txt", "column=id", "n\tid\n1\ta\n", "a", ""},
 		{"like-magic.txt", "", "PAR1\n12e45\n", "PAR1|12e45", ""},
-		{"like-roaring.txt", "", ";0\n", ";0", ""},
+		{"like-roaring.csv", "no-header column=2", ";0\n", "0", ""},
 		{"nfd.txt", "", "e\u0301\né\n", "e\u0301|é", "1 id not in Unicode's form NFC"},
 		{"words.csv", "column=user_id", "n,User Id\n1,a\n", "a", ""},
 		{"empty.txt", "", "", "", "has no ids"},
-		{"empty.csv", "column=id", "", "", ""},
-		{"header-only.csv", "column=id", "id,n\n", "", ""},
+		{"empty.csv", "column=id", "", "", "has no ids"},
+		{"header-only.csv", "column=id", "id,n\n", "", "has no ids"},
 		{"excel.csv", "column=id", "\uFEFFn,m; ID \r\n1,5;a\r\n\r\n2;\"b;c\"\n;\r\n", "a|b;c", "skipped 1 blank value"},
 		{"sep.csv", "column=id", "sep=:\nn:id\n1:a\n", "a", ""},
 		{"tabs.tsv", "column=id", "\tid\n\ta\n", "a", ""},
-		{"padded.csv", "column=id", "n, \"id\"\n1, \"a\"\n2,   \"b\"  \n  \n3, c \n", "a|b|c", ""},
+		{"padded.csv", "column=id", "n, \"id\"\n1, \"a\"\n2,   \"b\"  \n  \n3, c \n", "a|b|c", "skipped 1 blank line"},
 		{"exact-case.csv", "column=ID", "id,ID\na,b\n", "b", ""},
 		{"joined.csv", "column=id", "id,n\na,1\n\uFEFFid,n\nb,2\n", "a|b", "1 repeat of the header"},
-		{"wrapped.csv", "column=id", "id,\"x\ny\"\na,\"1\n\n2\"\n", "a", ""},
+		{"wrapped.csv", "column=id", "id,\"x\ny\"\na,\"1\n\n2\"\n", "a", "quotes join lines, first at line 3"},
 		{"latin1-elsewhere.csv", "column=id", "id,caf\xe9\na,caf\xe9\n", "a", ""},
 		{"title.csv", "skip-one column=id", "Report\nid,n\na,1\n", "a", ""},
 		{"position.csv", "no-header column=2", "1,a\n2,b\n", "a|b", ""},
 		{"one.csv", "integer", "user id\n9007199254740993\n", "9007199254740993", "as a header"},
 		{"one-bare.csv", "integer", "1\n2\n", "1|2", ""},
-		{"one-trailing.csv", "header", "id;\na;\n", "a", ""},
+		{"one-trailing.csv", "header", "id;\na;\n", "a", "as a header"},
 		{"nulls.parquet", "", parquet(t, "FROM (VALUES ('a'), (NULL), (''), ('NULL'))"), "a|NULL", "skipped 1 NULL"},
 		{"signed.parquet", "", parquet(t, "SELECT -9007199254740993"), "-9007199254740993", ""},
 		{"decimal.parquet", "integer", parquet(t, "SELECT 9007199254740993::DECIMAL(38,0)"), "9007199254740993", ""},
@@ -56,7 +68,7 @@ func TestFilesAsSaved(t *testing.T) {
 		opts := options(c.options)
 		ids := strings.FieldsFunc(c.ids, func(c rune) bool { return c == '|' })
 		notes := wantSet(t, opts, partial(cmp.Or(opts.Type, bitmapagg.Hash64), ids...), write(t, c.name, c.content))
-		if !strings.Contains(notes, c.note) {
+		if !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
 			t.Errorf("%s: notes %q, want %q", c.name, notes, c.note)
 		}
 	}
@@ -64,6 +76,7 @@ func TestFilesAsSaved(t *testing.T) {
 
 func TestErrorsNameTheCause(t *testing.T) {
 	t.Chdir(t.TempDir())
+	const titled = "Export\nid;name\n1;a\n1;b\n2;c"
 	many := strings.Repeat("1,x\n", 50_000)
 	table, packed, set := parquet(t, "SELECT 1"), gzipped("id,n\n"+many), partial(bitmapagg.Hash64, "a")
 	for _, c := range []struct{ name, options, content, want string }{
@@ -96,9 +109,22 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{"list.parquet", "", parquet(t, "SELECT [1] AS id"), `column "id" is of type "INTEGER[]"`},
 		{"row.parquet", "integer", parquet(t, "SELECT if(i = 9000, 'x', '1') FROM range(9999) r(i)"), `row 9001: id "x"`},
 		{"cut.parquet", "", table[:len(table)-1], "not a whole Parquet file"},
-		{"cut.set", "", set[:len(set)-1], ""},
-		{"stub.set", "", set[:2], ""},
-		{"empty.partial", "", "", ""},
+		{"cut.set", "", set[:len(set)-1], "invalid partial: truncated"},
+		{"stub.set", "", set[:2], "invalid partial: truncated after 2 bytes"},
+		{"empty.partial", "", "", "invalid partial: truncated after 0 bytes"},
+		{"flipped.set", "", set[:len(set)-1] + string([]byte{^set[len(set)-1]}), "invalid partial: frame 0 at byte 7: checksum mismatch"},
+		{"table.txt", "", "a,b\n", `line 1: "a,b" may be one id or a row of columns split by ','`},
+		{"table-header.txt", "header", "id,name\n1,a\n1,b\n2,c", `line 1: "id,name" may be one id or a row`},
+		{"table-no-header.txt", "no-header", "1\ta\n", `line 1: "1\ta" may be one id or a row`},
+		{"title.txt", "", titled, `line 2: "id;name" may be one id or a row`},
+		{"title-column.txt", "column=id", titled, `line 2: "id;name" may be one id or a row`},
+		{"title.csv", "header", titled, `line 2: "id;name" may be one id or a row`},
+		{"title-no-header.csv", "no-header", titled, `line 2: "id;name" may be one id or a row`},
+		{"title-padded.csv", "header", "Export;\nid;name\n1;a\n", `line 2: "id;name" may be one id or a row`},
+		{"reordered.csv", "column=id", "id,n\na,1\nN,ID\n2,b\n", `line 3: "N,ID" is the header with its columns in another order`},
+		{"pandas.csv", "column=id", "id,n\n12.0,1\n", `line 2: id "12.0" is written as a floating-point`},
+		{"none.txt", "", "a\nNone\n", `line 2: "None" may be an id or mark a missing one; skip it with --null 'None', or count it with --verbatim`},
+		{"nan.csv", "integer column=id", "id\n1\nNaN\n", `line 3: "NaN" is no integer; if it marks a missing id, add --null 'NaN'`},
 	} {
 		wantError(t, options(c.options), c.name+": "+c.want, write(t, c.name, c.content))
 	}

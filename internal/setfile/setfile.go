@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/hicam/hicam/bitmapagg"
@@ -35,6 +36,7 @@ type Inputs struct {
 	Files []*File
 
 	opts        Options
+	header      idfile.FirstHeader
 	builders    []*bitmapagg.Builder
 	callback    sync.Mutex
 	done, total int64
@@ -74,7 +76,14 @@ func (in *Inputs) open(ctx context.Context, names []string) error {
 	if piped {
 		in.total = 0
 	}
+	if in.opts.Column != "" && in.has(Lines) && !in.has("", CSV, Parquet) {
+		return errors.New("--column has no use, since the format lines has no columns; leave it out, or choose --format csv")
+	}
 	return in.settleType()
+}
+
+func (in *Inputs) has(formats ...Format) bool {
+	return slices.ContainsFunc(in.Files, func(f *File) bool { return slices.Contains(formats, f.Format) })
 }
 
 func (in *Inputs) openPartial(f *File) error {
@@ -98,14 +107,13 @@ func (n named) Name() string { return n.name }
 func (in *Inputs) settleType() error {
 	in.Type = in.opts.Type
 	origin := "--ids is"
-	var roaring, text *File
+	var roaring *File
 	for _, f := range in.Files {
 		_, isRoaring := roaringFormats[f.Format]
 		switch {
 		case isRoaring:
 			roaring = f
 		case f.stored == nil:
-			text = f
 		case in.Type == 0:
 			in.Type, origin = f.stored.Type(), f.Name+" holds"
 		case in.Type != f.stored.Type():
@@ -118,9 +126,8 @@ func (in *Inputs) settleType() error {
 	case in.Type == bitmapagg.UUID:
 		return fmt.Errorf("%s is a Roaring bitmap, which holds integer or hash64 ids, but %s uuid", roaring.Name, origin)
 	case in.Type == 0:
-		if in.Type = bitmapagg.Integer; text != nil {
-			in.note(roaring, "took its values, and all other ids, as integers; if they are hashes, add --ids hash64")
-		}
+		in.Type = bitmapagg.Integer
+		in.note(roaring, "took its values, and any other ids, as integers; if they are hashes, add --ids hash64")
 	case in.Type == bitmapagg.Hash64 && in.opts.Type == 0:
 		in.note(roaring, "took its values as hashes, since "+origin+" hash64 ids")
 	}

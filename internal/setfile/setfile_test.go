@@ -116,6 +116,8 @@ func options(words string) (o setfile.Options) {
 			o.Delimiter = value[0]
 		case "header", "no-header":
 			o.Header = new(key == "header")
+		case "null":
+			o.Nulls = append(o.Nulls, value)
 		case "skip-one":
 			o.SkipLines = 1
 		case "verbatim":
@@ -172,7 +174,7 @@ func TestNamesAreOnlyNames(t *testing.T) {
 func TestTypeOfAMix(t *testing.T) {
 	t.Chdir(t.TempDir())
 	var bitmap bytes.Buffer
-	must(0, bitmapagg.WriteRoaring(t.Context(), &bitmap, setOf(bitmapagg.Integer, "1", "2")))
+	must(bitmapagg.WriteRoaring(t.Context(), &bitmap, setOf(bitmapagg.Integer, "1", "2"), bitmapagg.RoaringOptions{}))
 	write(t, "old.bin", bitmap.String())
 	write(t, "old32.bin", bitmap.String()[12:]) // less the count and the high half
 	write(t, "integer.set", partial(bitmapagg.Integer, "3"))
@@ -180,7 +182,9 @@ func TestTypeOfAMix(t *testing.T) {
 	write(t, "ids.txt", "004\n")
 
 	wantSet(t, options(""), partial(bitmapagg.Integer, "3", "4"), "ids.txt", "integer.set")
-	wantSet(t, options(""), partial(bitmapagg.Integer, "1", "2"), "old32.bin")
+	if notes := wantSet(t, options(""), partial(bitmapagg.Integer, "1", "2"), "old32.bin"); !strings.Contains(notes, "--ids hash64") {
+		t.Errorf("notes %q do not tell that the type is assumed", notes)
+	}
 	wantSet(t, options(""), partial(bitmapagg.Integer, "1", "2", "4"), "roaring64:old.bin", "ids.txt")
 	wantSet(t, options("format=roaring64"), partial(bitmapagg.Integer, "1", "2", "3"), "old.bin", "integer.set")
 	hashes := setOf(bitmapagg.Hash64, "3")
@@ -194,6 +198,22 @@ func TestTypeOfAMix(t *testing.T) {
 	wantError(t, options("uuid"), "hash.set holds hash64 ids, but --ids is uuid", "hash.set")
 	wantError(t, options("uuid"), "old32.bin is a Roaring bitmap", "old32.bin")
 	wantError(t, options(""), "add --format roaring64", "old.bin")
+}
+
+func TestHeaderOfAMixDropsNoID(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "one.csv", "id\na\nb")
+	write(t, "bare.txt", "x\ny")
+	write(t, "titled.txt", "ID\nx\ny")
+	all := partial(bitmapagg.Hash64, "a", "b", "x", "y")
+
+	wantError(t, options("header"), `bare.txt: line 1: --header would drop "x", but the header of one.csv is "id"`, "one.csv", "bare.txt")
+	wantError(t, options("header"), `one.csv: line 1: --header would drop "id", but the header of bare.txt is "x"`, "bare.txt", "one.csv")
+	wantError(t, options("header column=id"), `bare.txt: line 1: --header would drop "x"`, "one.csv", "bare.txt")
+	wantSet(t, options("header"), all, "one.csv", "titled.txt")
+	wantSet(t, options("column=id"), all, "one.csv", "bare.txt")
+	wantSet(t, options("column=id"), all, "one.csv", "lines:titled.txt")
+	wantError(t, options("format=lines column=id"), "--column has no use", "one.csv")
 }
 
 func TestCancelEndsAWaitOnAPipe(t *testing.T) {
