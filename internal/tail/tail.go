@@ -58,18 +58,26 @@ func (f Filter) takes(e *wire.Event) bool {
 }
 
 // Print writes the chosen events to out, and a line for each gap or bad record
-// to warnings, until the reader or ctx ends.
+// to warnings, until the reader or ctx ends. An input of bad records alone is an error.
 func Print(ctx context.Context, r *sink.Reader, f Filter, out, warnings io.Writer) error {
-	var lines []byte
+	var (
+		lines     []byte
+		good, bad bool
+	)
 	for {
 		batch, err := r.Read(ctx)
 		if errors.Is(err, io.EOF) {
+			if bad && !good {
+				return errors.New("nothing in the input is an event; if it is compressed, unpack it: zcat FILE | hicam tail - (or zstdcat)")
+			}
 			return nil
 		}
 		if err != nil {
 			return err
 		}
+		good = good || len(batch.Events)+batch.Repeats > 0
 		for _, problem := range batch.Problems {
+			bad = bad || errors.Is(problem, sink.ErrBadRecord)
 			_, _ = fmt.Fprintf(warnings, "warning: %s\n", appendPrintable(nil, []byte(problem.Error())))
 		}
 		lines = lines[:0]

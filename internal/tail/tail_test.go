@@ -17,6 +17,15 @@ func event(n int, name, tags string) string {
 
 func tail(t *testing.T, text string, names, tags []string) (out, warnings string) {
 	t.Helper()
+	out, warnings, err := tryTail(t, text, names, tags)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out, warnings
+}
+
+func tryTail(t *testing.T, text string, names, tags []string) (out, warnings string, err error) {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "events")
 	f, filterErr := NewFilter(names, tags)
 	writeErr := os.WriteFile(path, []byte(text), 0o600)
@@ -25,10 +34,8 @@ func tail(t *testing.T, text string, names, tags []string) (out, warnings string
 		t.Fatal(err)
 	}
 	var o, w strings.Builder
-	if err := errors.Join(Print(t.Context(), r, f, &o, &w), r.Close()); err != nil {
-		t.Fatal(err)
-	}
-	return o.String(), w.String()
+	err = errors.Join(Print(t.Context(), r, f, &o, &w), r.Close())
+	return o.String(), w.String(), err
 }
 
 func TestFilters(t *testing.T) {
@@ -66,5 +73,17 @@ func TestTextCannotDriveTheTerminal(t *testing.T) {
 	}
 	if !strings.Contains(warnings, "byte 0: skipped") || strings.Contains(warnings, "\x1b") {
 		t.Errorf("warnings: %q", warnings)
+	}
+}
+
+func TestAnInputWithoutEventsIsAnError(t *testing.T) {
+	for text, refused := range map[string]bool{
+		"\x1f\x8b\x08\x00": true, "\x28\xb5\x2f\xfd\n\x00\n": true,
+		"": false, "\n": false, "junk\n" + event(0, "filtered out", ""): false,
+	} {
+		_, _, err := tryTail(t, text, []string{"other"}, nil)
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "zcat") {
+			t.Errorf("%q: error %v", text, err)
+		}
 	}
 }
