@@ -35,9 +35,14 @@ func (f *folder) foldRun(s *shape, app *group, points []flat.Point) int {
 		g := f.table.groups[o.exact.group-1]
 		f.fillColumns(g, &o.exact, &s.derivation, tags, n)
 		context, a, b, c := o.exact.context-1, &f.own[0], &f.own[1], &f.own[2]
+		likely := f.likely[:n]
+		g.series.guess(likely, context, &f.own)
 		for i := range points {
 			key := makeSeriesKey(context, a[i], b[i], c[i])
-			series := g.series.find(key)
+			series := &g.series.all[likely[i]]
+			if series.key != key {
+				series = g.series.find(key)
+			}
 			if series == nil {
 				series = f.insertInRun(g, o, key)
 				app.created++
@@ -82,21 +87,30 @@ func (f *folder) fillColumns(g *group, l *layout, d *derivation, tags []flat.Tag
 			}
 			continue
 		}
-		for i := range ids {
-			t := &all[tags[i*stride+int(own-pointSlots)].Value]
-			if t.in[side].group != g.number {
-				g.intern(t, true)
-			}
-			ids[i] = t.in[side].id
-		}
+		f.fillColumn(g, ids, tags[own-pointSlots:], stride)
 	}
 	if column := slices.Index(l.own[:], d.newDataset); column >= 0 && d.newDataset != emptySlot {
-		for i, path := range f.own[slices.Index(l.own[:], d.path)][:n] {
-			if int(path) >= len(g.datasets) || g.datasets[path] == 0 {
-				g.addDataset(path)
-			}
-			f.own[column][i] = g.datasets[path] - 1
+		g.fillDatasets(f.own[column][:n], f.own[slices.Index(l.own[:], d.path)][:n])
+	}
+}
+
+func (f *folder) fillColumn(g *group, ids []uint32, tags []flat.Tag, stride int) {
+	all, side, number := f.texts.all, g.side()&1, g.number
+	for i, at := 0, 0; i < len(ids); i, at = i+1, at+stride {
+		in := &all[tags[at].Value].in[side]
+		if in.group != number {
+			g.intern(&all[tags[at].Value], true)
 		}
+		ids[i] = in.id
+	}
+}
+
+func (g *group) fillDatasets(ids, paths []uint32) {
+	for i, path := range paths {
+		if int(path) >= len(g.datasets) || g.datasets[path] == 0 {
+			g.addDataset(path)
+		}
+		ids[i] = g.datasets[path] - 1
 	}
 }
 

@@ -19,6 +19,7 @@ type folder struct {
 	texts  texts
 	row    [256]textID               // by slot
 	own    [ownValues][maxRun]uint32 // the ids of a run's own values
+	likely [maxRun]uint32            // and the places where their series probably are
 	key    []byte
 	warmed int
 

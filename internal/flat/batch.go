@@ -88,6 +88,7 @@ type Batch struct {
 	unescaped []byte       // JSON's strings that could not be used in place
 	indexes   []uint64     // protobuf's tags, before they are paired
 	columns   columns
+	groups    []group
 	keys      keyTable
 }
 
@@ -112,7 +113,7 @@ func (b *Batch) Members(s *SetPoint) [][]byte { return b.members[s.membersFrom:s
 func (b *Batch) Bytes() int {
 	return sliceBytes(b.Strings) + sliceBytes(b.Tags) + sliceBytes(b.Points) + sliceBytes(b.Sets) +
 		sliceBytes(b.pointTags) + sliceBytes(b.buckets) + sliceBytes(b.members) + sliceBytes(b.indexes) +
-		sliceBytes(b.columns.keys) + sliceBytes(b.columns.tagValues) + sliceBytes(b.columns.values) +
+		sliceBytes(b.columns.keys) + sliceBytes(b.columns.tagValues) + sliceBytes(b.columns.values) + sliceBytes(b.groups) +
 		b.texts.Bytes() + cap(b.unescaped) + sliceBytes(b.keys.uses) + b.keys.texts.Bytes()
 }
 
@@ -122,7 +123,7 @@ func (b *Batch) reset() {
 	b.ID, b.TimeMS, b.HasTime = nil, 0, false
 	b.Strings, b.Tags, b.Points, b.Sets = b.Strings[:0], b.Tags[:0], b.Points[:0], b.Sets[:0]
 	b.pointTags, b.buckets, b.members = b.pointTags[:0], b.buckets[:0], b.members[:0]
-	b.unescaped = b.unescaped[:0]
+	b.unescaped, b.groups = b.unescaped[:0], b.groups[:0]
 	b.texts.Reset()
 }
 

@@ -55,8 +55,8 @@ func (b *Batch) checkPoints(inherited tagTotal) error {
 	// Most points have the keys of the one before, and only their values are new.
 	var known []Tag
 	var expanded int64
-	withoutValues := inherited.bytes
-	for i := range b.Points {
+	withoutValues, groups := inherited.bytes, b.groups
+	for i := 0; i < len(b.Points); i++ {
 		p := &b.Points[i]
 		tags := b.PointTags(p)
 		size, ok := b.valueBytes(tags, known)
@@ -76,6 +76,18 @@ func (b *Batch) checkPoints(inherited tagTotal) error {
 			}
 		}
 		expanded += int64(size + len(b.Strings[p.Name]))
+
+		// A group's other points have the first one's name and keys by construction.
+		if len(groups) > 0 && groups[0].first == i {
+			rest := b.Points[i+1 : groups[0].end]
+			groups = groups[1:]
+			if _, same := b.valueBytes(b.PointTags(&rest[0]), known); same && withoutValues+len(known)*wire.MaxTagValueBytes <= wire.MaxTagBytes {
+				if size, ok := b.allValueBytes(b.RunTags(rest)); ok {
+					expanded += size + int64(len(rest))*int64(withoutValues+len(b.Strings[p.Name]))
+					i += len(rest)
+				}
+			}
+		}
 	}
 	if b.ExpandedBytes = expanded; expanded > wire.MaxExpandedBytes {
 		return &Error{TooLarge: true, Problem: fmt.Sprintf(
@@ -99,6 +111,17 @@ func (b *Batch) valueBytes(tags, known []Tag) (size int, ok bool) {
 			return 0, false
 		}
 		size += len(b.Strings[t.Value])
+	}
+	return size, true
+}
+
+// allValueBytes adds up the values of tags, if they are valid.
+func (b *Batch) allValueBytes(tags []Tag) (size int64, ok bool) {
+	for _, t := range tags {
+		if !b.within(t.Value, wire.MaxTagValueBytes) {
+			return 0, false
+		}
+		size += int64(len(b.Strings[t.Value]))
 	}
 	return size, true
 }

@@ -12,6 +12,9 @@ import (
 // columns is scratch space for one Counters message.
 type columns struct{ keys, tagValues, values []uint64 }
 
+// group is the points that came in one Counters message.
+type group struct{ first, end int }
+
 // protoCounters turns a Counters message into a point for each of its values.
 func (b *Batch) protoCounters(data []byte) error {
 	c := &b.columns
@@ -46,10 +49,14 @@ func (b *Batch) protoCounters(data []byte) error {
 			tags[i] = Tag{index(key), index(c.tagValues[i])}
 		}
 	}
-	from := uint32(len(b.pointTags) - len(tags))
+	from, width := uint32(len(b.pointTags)-len(tags)), uint32(len(c.keys))
 	for i, v := range c.values {
-		points[i] = Point{Value: protowire.DecodeZigZag(v), Name: name, tagsFrom: from, tagsTo: from + uint32(len(c.keys)), Kind: Counter}
-		from += uint32(len(c.keys))
+		p := &points[i]
+		p.Value, p.Name, p.Kind, p.LikeLast = protowire.DecodeZigZag(v), name, Counter, true
+		p.tagsFrom, p.tagsTo, from = from, from+width, from+width
+	}
+	if len(points) > 1 {
+		b.groups = append(b.groups, group{len(b.Points) - len(points), len(b.Points)})
 	}
 	return nil
 }

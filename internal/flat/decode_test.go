@@ -125,8 +125,8 @@ func TestJSONErrorsNameTheField(t *testing.T) {
 func TestProtoErrorsNameTheField(t *testing.T) {
 	for text, want := range map[string]string{
 		"\x08\x02":                                   "version: this reducer reads version 1",
-		"\x22\x0b0123456789\xff":                     "strings[0]: ",
-		"\x22\x0b\xff0123456789":                     "strings[0]: ",
+		"\x22\x00\x22\x0b0123456789\xff":             "strings[1]: ",
+		"\x22\x00\x22\x0b\xff0123456789":             "strings[1]: ",
 		"\x50\x01":                                   "unknown protobuf field 10",
 		"\x22\x05ab":                                 "a field of 5 bytes is cut off after 2",
 		"\x22\x01a\x22\x01\xff":                      `strings[1]: "\xff" is not valid UTF-8`,
@@ -154,8 +154,8 @@ func TestEachLimitIsExact(t *testing.T) {
 	counter := func(name string, tags map[string]string) []wire.Counter {
 		return []wire.Counter{{Name: name, Tags: tags}}
 	}
-	second := func(size int) []wire.Counter { // after one with the same keys
-		return append(counter("n", tags(15, 16, 3)), counter("n", tags(15, 16, size))...)
+	third := func(size int) []wire.Counter { // after two with the same keys
+		return slices.Concat(counter("n", tags(15, 16, 3)), counter("n", tags(15, 16, 3)), counter("n", tags(15, 16, size)))
 	}
 	for want, build := range map[string]func(over int) wire.Batch{
 		"id: 257 bytes":               func(over int) wire.Batch { return wire.Batch{ID: text(256 + over)} },
@@ -168,8 +168,8 @@ func TestEachLimitIsExact(t *testing.T) {
 		"counters[0].tags: 65537 bytes": func(over int) wire.Batch {
 			return wire.Batch{Tags: tags(0, 16, 4096), Counters: counter("n", tags(15, 16, 4096+over))}
 		},
-		"counters[1].tags: 65537 bytes":   func(over int) wire.Batch { return wire.Batch{Tags: tags(0, 16, 4096), Counters: second(4096 + over)} },
-		"counters[1].tags.15: 4097 bytes": func(over int) wire.Batch { return wire.Batch{Counters: second(4098 + over)} },
+		"counters[2].tags: 65537 bytes":   func(over int) wire.Batch { return wire.Batch{Tags: tags(0, 16, 4096), Counters: third(4096 + over)} },
+		"counters[2].tags.15: 4097 bytes": func(over int) wire.Batch { return wire.Batch{Counters: third(4098 + over)} },
 		"2049 buckets": func(over int) wire.Batch {
 			return wire.Batch{Histograms: []wire.Histogram{{Name: "n", Buckets: make([]wire.Bucket, 2048+over)}}}
 		},

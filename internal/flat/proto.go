@@ -37,10 +37,11 @@ func (b *Batch) DecodeProto(body []byte) error {
 			b.TimeMS, b.HasTime = int64(m.varint()), true
 		case protofield.BatchStrings<<3 | counted:
 			text := m.bytes()
-			if !isLongASCII(text) && !utf8.Valid(text) {
-				err = in("strings", at(len(b.Strings), checkUTF8(text)))
+			if err = checkUTF8(text); err != nil {
+				err = in("strings", at(len(b.Strings), err))
 			}
 			b.Strings = append(b.Strings, text)
+			m.pos += b.plainStrings(m.data[m.pos:])
 		case protofield.BatchTags<<3 | counted, protofield.BatchTags<<3 | varint:
 			batchTags = m.appendVarints(batchTags, key, 2*wire.MaxEntries)
 		case protofield.BatchCounters<<3 | counted:
@@ -168,6 +169,21 @@ func appendPairs(tags []Tag, indexes []uint64) ([]Tag, error) {
 		tags = append(tags, Tag{index(indexes[i-1]), index(indexes[i])})
 	}
 	return tags, nil
+}
+
+// plainStrings takes strings from the front of data for as long as they are like
+// a usual path, 8 to 127 bytes of ASCII, and returns their length.
+func (b *Batch) plainStrings(data []byte) int {
+	table, rest := b.Strings, data
+	for len(rest) >= 2 && rest[0] == byte(protofield.BatchStrings<<3|counted) && len(table) < wire.MaxEntries {
+		end := 2 + int(rest[1])
+		if rest[1] >= 0x80 || end > len(rest) || !isLongASCII(rest[2:end]) {
+			break
+		}
+		table, rest = append(table, rest[2:end:end]), rest[end:]
+	}
+	b.Strings = table
+	return len(data) - len(rest)
 }
 
 // isLongASCII is quicker than utf8.Valid for text as long as a path.
