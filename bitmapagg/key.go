@@ -1,8 +1,6 @@
 package bitmapagg
 
 import (
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/hicam/hicam/bitmapagg/internal/block"
 )
 
@@ -11,8 +9,6 @@ import (
 const mapping = 1
 
 const (
-	sparkSeed = 42
-
 	mixA, unmixA = 0xBF58476D1CE4E5B9, 0x96DE1B173F119089
 	mixB, unmixB = 0x94D049BB133111EB, 0x319642B2D24D8EC3
 
@@ -27,10 +23,7 @@ func textKey(t IDType, id string) (block.Wide, error) {
 	switch {
 	case id == "":
 	case t == Hash64:
-		var d xxhash.Digest
-		d.ResetWithSeed(sparkSeed)
-		_, _ = d.WriteString(id) // never fails
-		return block.Wide{d.Sum64()}, nil
+		return block.Wide{hashText(id)}, nil
 	case t == UUID:
 		if hi, lo, ok := parseUUID(id); ok {
 			return uuidKey(hi, lo), nil

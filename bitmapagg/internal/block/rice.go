@@ -2,6 +2,7 @@ package block
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 )
@@ -66,15 +67,23 @@ func putLongLows[K Key](out []byte, keys []K, low uint) {
 }
 
 // putHighs returns the number of bytes used.
+//
+//go:noinline
 func putHighs[K Key](out []byte, keys []K, low uint) int {
 	clear(out)
-	previous, bit := keys[0][0], uint64(0)
+	previous, bit, word := keys[0][0], uint64(math.MaxUint64), uint64(0)
 	for _, k := range keys[1:] {
-		bit += (k[0] - previous - step[K]()) >> (low & 63)
-		out[bit>>3] |= 1 << (bit & 7)
-		bit, previous = bit+1, k[0]
+		// The word is kept, since reading it back would wait for the last store.
+		next := bit + (k[0]-previous-step[K]())>>(low&63) + 1
+		if next^bit >= 64 {
+			word = 0
+		}
+		word |= 1 << (next & 63)
+		at := next >> 6 << 3
+		binary.LittleEndian.PutUint64(out[at:at+8:at+8], word)
+		bit, previous = next, k[0]
 	}
-	return int(bit+7) / 8
+	return int(bit+8) / 8
 }
 
 // decodeRice fills in the heads of keys[1:].

@@ -9,14 +9,16 @@ import (
 
 // A page holds the keys of one range.
 type page[K block.Key] struct {
-	pending []K // in any order, with repeats, and perhaps in blocks already
-	blocks  []block.Block[K]
-	count   int  // of keys in blocks
-	listed  bool // in tree.dirty
-}
+	// Pending keys are in any order, with repeats, and perhaps in blocks already.
+	pending []K     // the batch being filled; empty only if there is no other
+	batches [][]K   // full ones
+	batched int     // keys in batches
+	news    float64 // the share of the last flush's keys that were new
 
-func (p *page[K]) pendingLimit() int {
-	return min(max(p.count/pendingShare, minPending), maxPending)
+	blocks []block.Block[K]
+	count  int  // of keys in blocks
+	body   int  // bytes of the blocks' bodies
+	listed bool // in tree.dirty
 }
 
 // find returns the index of the last block that starts at or before k, or else 0.
@@ -32,9 +34,9 @@ func (p *page[K]) find(k K) int {
 func (p *page[K]) absorb() (added, grown int) {
 	w := getWorkspace[K]()
 	defer w.release()
-	w.sort(p.pending)
-	keys := slices.Compact(p.pending)
-	p.pending = nil
+	keys := p.takePending(w)
+	taken := len(keys)
+	keys = slices.Compact(keys)
 
 	for len(keys) > 0 {
 		// Neighbours that all change are recoded as one stretch, which refills them.
@@ -71,7 +73,7 @@ func (p *page[K]) absorb() (added, grown int) {
 			clear(w.blocks)
 		}
 	}
-	p.count += added
+	p.count, p.body, p.news = p.count+added, p.body+grown, float64(added)/float64(taken)
 	return added, grown
 }
 
@@ -86,6 +88,9 @@ func bodyBytes[K block.Key](blocks []block.Block[K]) (size int) {
 func appendUnion[K block.Key](dst, many, few []K) []K {
 	n := len(dst)
 	dst = slices.Grow(dst, len(many)+len(few))[:n+len(many)+len(few)]
+	if 8*len(few) > len(many) {
+		return dst[:n+interleave(dst[n:], many, few)]
+	}
 	i := 0
 	for _, k := range few {
 		for ; i < len(many) && block.Less(many[i], k); i++ {
@@ -98,4 +103,21 @@ func appendUnion[K block.Key](dst, many, few []K) []K {
 		}
 	}
 	return dst[:n+copy(dst[n:], many[i:])]
+}
+
+// interleave writes the union of a and b to dst and returns its length. It does not branch
+// on keys, since between sequences of like lengths no turn can be predicted.
+func interleave[K block.Key](dst, a, b []K) int {
+	i, j, n := 0, 0, 0
+	for ; i < len(a) && j < len(b); n++ {
+		x, y := a[i], b[j]
+		takeA, takeB := atLeast(y, x), atLeast(x, y)
+		dst[n][0] = y[0] ^ (x[0]^y[0])&uint64(takeA)
+		if tail := len(x) - 1; tail > 0 {
+			dst[n][tail] = y[tail] ^ (x[tail]^y[tail])&uint64(takeA)
+		}
+		i, j = i-takeA, j-takeB
+	}
+	n += copy(dst[n:], a[i:])
+	return n + copy(dst[n:], b[j:])
 }

@@ -2,9 +2,9 @@
 //
 // A small set is one sorted array. A large one is a two-level tree: pages of compressed
 // blocks. Each page collects new keys unsorted, and merges them into its blocks when they
-// are a sixth of its size or when somebody reads, so that an add touches only cached
-// memory. Blocks and pages split by size, never by the keys' bits, so no choice of keys
-// can overload one.
+// take about as much memory, sooner if many are repeats, or when somebody reads, so that an
+// add touches only cached memory. Blocks and pages split by size, never by the keys' bits,
+// so no choice of keys can overload one.
 package keyset
 
 import (

@@ -9,19 +9,15 @@ import (
 )
 
 const (
-	// pageBlocks keeps the sorting of a page's pending keys within the L2 cache.
+	// pageBlocks keeps a flush short, and the pages few enough for their batches' ends to stay cached.
 	pageBlocks = 1024
-	// A page lets 1/pendingShare of its count wait. Each add then pays for recoding
-	// pendingShare keys, and each member for 1/pendingShare of a plain key's memory.
-	pendingShare = 6
-	minPending   = 64
-	maxPending   = 1 << 18
-	inboxKeys    = 32
+	inboxKeys  = 32
 )
 
 type tree[K block.Key] struct {
 	floors []K // floors[i] is the least key that belongs in pages[i]; floors[0] is zero
 	pages  []*page[K]
+	guide  guide      // stale after a split, until the next delivery
 	inbox  []K        // keys on their way to a page; nil until there are two pages
 	dirty  []*page[K] // includes every page with pending keys
 	count  uint64     // of keys in blocks
@@ -34,7 +30,7 @@ func newTree[K block.Key]() *tree[K] {
 
 func (t *tree[K]) memoryBytes() int {
 	return int(unsafe.Sizeof(*t)) + capBytes(t.floors) + capBytes(t.pages) + capBytes(t.dirty) + capBytes(t.inbox) +
-		len(t.pages)*int(unsafe.Sizeof(page[K]{})) + t.bytes
+		capBytes(t.guide.starts) + len(t.pages)*int(unsafe.Sizeof(page[K]{})) + t.bytes
 }
 
 // atLeast is all ones if k >= floor and else 0. It does not branch on keys, which are random.
@@ -71,7 +67,14 @@ func (t *tree[K]) deliver() {
 	var routes [inboxKeys]int
 	keys, floors := t.inbox, t.floors
 	at := routes[:len(keys)]
-	for n := len(floors); n > 1; n -= n >> 1 {
+	if t.guide.pages != len(floors) {
+		t.guide = newGuide(floors)
+	}
+	starts, shift := t.guide.starts, t.guide.shift&63
+	for i, k := range keys {
+		at[i] = int(starts[k[0]>>shift])
+	}
+	for n := t.guide.reach; n > 1; n -= n >> 1 {
 		for i, k := range keys {
 			at[i] += n >> 1 & atLeast(k, floors[at[i]+n>>1])
 		}
@@ -80,7 +83,11 @@ func (t *tree[K]) deliver() {
 		if len(t.floors) != len(floors) { // a page has split since
 			at[i] = t.route(k)
 		}
-		t.put(t.pages[at[i]], k)
+		if p := t.pages[at[i]]; len(p.pending) < cap(p.pending) { // put is too long to be inlined
+			p.pending = append(p.pending, k)
+		} else {
+			t.put(p, k)
+		}
 	}
 	t.inbox = keys[:0]
 }
@@ -111,15 +118,11 @@ func (t *tree[K]) addAscending(keys []K) {
 // makeRoom is called when k's page p has no space for a pending key. It returns k's page,
 // which a split may have changed.
 func (t *tree[K]) makeRoom(p *page[K], k K) *page[K] {
-	size := max(4*len(p.pending), 4)
-	if len(p.pending) >= p.pendingLimit() {
+	if p.batched+len(p.pending) >= p.pendingLimit() {
 		t.flush(p)
 		p = t.pages[t.route(k)]
 	}
-	size = min(size, p.pendingLimit())
-	t.bytes -= capBytes(p.pending)
-	p.pending = append(slices.Grow([]K(nil), size), p.pending...)
-	t.bytes += capBytes(p.pending)
+	t.bytes += p.extend()
 	if !p.listed {
 		p.listed, t.dirty = true, append(t.dirty, p)
 	}
@@ -145,7 +148,7 @@ func (t *tree[K]) flush(p *page[K]) {
 	if len(p.pending) == 0 {
 		return
 	}
-	t.bytes -= capBytes(p.pending) + capBytes(p.blocks)
+	t.bytes -= p.pendingBytes() + capBytes(p.blocks)
 	added, grown := p.absorb()
 	t.count += uint64(added)
 	t.bytes += grown + capBytes(p.blocks)
@@ -158,7 +161,7 @@ func (t *tree[K]) appendBlock(b block.Block[K]) {
 	t.bytes -= capBytes(p.blocks)
 	p.blocks = append(p.blocks, b)
 	t.bytes += capBytes(p.blocks) + cap(b.Body)
-	p.count += b.Len()
+	p.count, p.body = p.count+b.Len(), p.body+cap(b.Body)
 	t.count += uint64(b.Len())
 	t.split(p)
 }
@@ -169,12 +172,12 @@ func (t *tree[K]) split(p *page[K]) {
 		return
 	}
 	half := len(p.blocks) / 2
-	upper := &page[K]{blocks: slices.Clone(p.blocks[half:])}
+	upper := &page[K]{blocks: slices.Clone(p.blocks[half:]), body: bodyBytes(p.blocks[half:]), news: p.news}
 	for _, b := range upper.blocks {
 		upper.count += b.Len()
 	}
 	t.bytes -= capBytes(p.blocks)
-	p.blocks, p.count = slices.Clone(p.blocks[:half]), p.count-upper.count
+	p.blocks, p.count, p.body = slices.Clone(p.blocks[:half]), p.count-upper.count, p.body-upper.body
 	t.bytes += capBytes(p.blocks) + capBytes(upper.blocks)
 
 	floor := upper.blocks[0].First()

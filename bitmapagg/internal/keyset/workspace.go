@@ -11,10 +11,10 @@ import (
 
 // A workspace is scratch memory. It is pooled so that no set pays for its own.
 type workspace[K block.Key] struct {
-	decoded, merged, spare []K
-	blocks                 []block.Block[K]
-	body                   []byte
-	starts                 []uint32
+	taken, decoded, merged, spare []K
+	blocks                        []block.Block[K]
+	body                          []byte
+	starts                        []uint32
 }
 
 // workspaces has a pool for each width of key.
