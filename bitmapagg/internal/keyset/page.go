@@ -54,8 +54,9 @@ func (p *page[K]) absorb() (added, grown int) {
 					n < len(keys) && (end+2 == len(p.blocks) || block.Less(keys[n], p.blocks[end+2].First()))
 			}
 			w.decoded = w.decoded[:0]
+			var old []byte
 			if end < len(p.blocks) {
-				w.decoded = p.blocks[end].Decode(w.decoded)
+				w.decoded, old = p.blocks[end].Decode(w.decoded), p.blocks[end].Body
 				end++
 			}
 			had := len(w.merged) + len(w.decoded)
@@ -65,6 +66,7 @@ func (p *page[K]) absorb() (added, grown int) {
 			if changed = changed || len(w.merged) > had; !changed {
 				break // repeats cost no encoding
 			}
+			w.retired = append(w.retired, old)
 			w.encode(more)
 		}
 		if changed {
@@ -73,6 +75,7 @@ func (p *page[K]) absorb() (added, grown int) {
 			clear(w.blocks)
 		}
 	}
+	w.retired = slices.Delete(w.retired, 0, len(w.retired))
 	p.count, p.body, p.news = p.count+added, p.body+grown, float64(added)/float64(taken)
 	return added, grown
 }

@@ -31,14 +31,34 @@ func (p *page[K]) pendingLimit() int {
 	return min(max(int(max(least, limit*stagger)), minPending), maxPending)
 }
 
-// extend gives p, whose last batch is full, another, and returns the growth in bytes.
-func (p *page[K]) extend() int {
-	before := capBytes(p.batches)
+// extend gives p, whose last batch is full, another.
+func (t *tree[K]) extend(p *page[K]) {
+	t.bytes -= p.pendingBytes()
 	if len(p.pending) > 0 {
 		p.batches, p.batched = append(p.batches, p.pending), p.batched+len(p.pending)
 	}
-	p.pending = slices.Grow([]K(nil), min(max(p.batched/2, minBatch), maxBatch))
-	return capBytes(p.pending) + capBytes(p.batches) - before
+	if last := len(t.spares) - 1; last >= 0 && p.pendingLimit() >= 8*maxBatch {
+		p.pending = t.spares[last]
+		t.spares = slices.Delete(t.spares, last, last+1)
+	} else {
+		p.pending = slices.Grow([]K(nil), min(max(p.batched/2, minBatch), maxBatch))
+	}
+	t.bytes += p.pendingBytes()
+}
+
+// keepSpares keeps a few flushed batches for other pages. Garbage would double the process's
+// memory, and first touching that costs more than sorting the keys.
+func (t *tree[K]) keepSpares(batches [][]K) {
+	for _, batch := range batches {
+		if cap(batch) == maxBatch && len(t.spares) < 2*(len(t.pages)-1) {
+			t.spares = append(t.spares, batch[:0])
+		}
+	}
+}
+
+func (t *tree[K]) spareBytes() int {
+	var k K
+	return capBytes(t.spares) + len(t.spares)*maxBatch*int(unsafe.Sizeof(k))
 }
 
 func (p *page[K]) pendingBytes() int {

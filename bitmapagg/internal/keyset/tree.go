@@ -20,6 +20,7 @@ type tree[K block.Key] struct {
 	guide  guide      // stale after a split, until the next delivery
 	inbox  []K        // keys on their way to a page; nil until there are two pages
 	dirty  []*page[K] // includes every page with pending keys
+	spares [][]K      // empty batches of maxBatch keys
 	count  uint64     // of keys in blocks
 	bytes  int        // of everything that the pages refer to
 }
@@ -30,7 +31,7 @@ func newTree[K block.Key]() *tree[K] {
 
 func (t *tree[K]) memoryBytes() int {
 	return int(unsafe.Sizeof(*t)) + capBytes(t.floors) + capBytes(t.pages) + capBytes(t.dirty) + capBytes(t.inbox) +
-		capBytes(t.guide.starts) + len(t.pages)*int(unsafe.Sizeof(page[K]{})) + t.bytes
+		capBytes(t.guide.starts) + len(t.pages)*int(unsafe.Sizeof(page[K]{})) + t.spareBytes() + t.bytes
 }
 
 // atLeast is all ones if k >= floor and else 0. It does not branch on keys, which are random.
@@ -122,7 +123,7 @@ func (t *tree[K]) makeRoom(p *page[K], k K) *page[K] {
 		t.flush(p)
 		p = t.pages[t.route(k)]
 	}
-	t.bytes += p.extend()
+	t.extend(p)
 	if !p.listed {
 		p.listed, t.dirty = true, append(t.dirty, p)
 	}
@@ -141,7 +142,7 @@ func (t *tree[K]) settle() {
 		t.flush(p)
 		p.listed = false
 	}
-	t.dirty = t.dirty[:0]
+	t.dirty, t.spares = t.dirty[:0], nil
 }
 
 func (t *tree[K]) flush(p *page[K]) {
@@ -149,6 +150,7 @@ func (t *tree[K]) flush(p *page[K]) {
 		return
 	}
 	t.bytes -= p.pendingBytes() + capBytes(p.blocks)
+	t.keepSpares(p.batches)
 	added, grown := p.absorb()
 	t.count += uint64(added)
 	t.bytes += grown + capBytes(p.blocks)

@@ -14,6 +14,7 @@ type workspace[K block.Key] struct {
 	taken, decoded, merged, spare []K
 	blocks                        []block.Block[K]
 	body                          []byte
+	retired                       [][]byte // bodies of the blocks being replaced
 	starts                        []uint32
 }
 
@@ -38,12 +39,25 @@ func (w *workspace[K]) encode(more bool) {
 	keys := w.merged
 	for n := block.Cut(keys, more); n > 0; n = block.Cut(keys, more) {
 		w.body = block.Append(w.body[:0], keys[:n])
-		w.blocks = append(w.blocks, block.Block[K]{Head: keys[0][0], Body: slices.Clone(w.body)})
+		w.blocks = append(w.blocks, block.Block[K]{Head: keys[0][0], Body: w.keepBody()})
 		keys = keys[n:]
 	}
 	if len(keys) < len(w.merged) {
 		w.merged = append(w.merged[:0], keys...)
 	}
+}
+
+// keepBody returns a copy of body, in a retired one if that wastes no more than the
+// allocator would.
+func (w *workspace[K]) keepBody() []byte {
+	for last := len(w.retired) - 1; last >= 0; last-- {
+		old := w.retired[last]
+		w.retired[last], w.retired = nil, w.retired[:last]
+		if slack := cap(old) - len(w.body); slack >= 0 && slack <= len(w.body)/10 {
+			return append(old[:0], w.body...)
+		}
+	}
+	return slices.Clone(w.body)
 }
 
 // insertionKeys is the most that is left to an insertion sort.
