@@ -138,8 +138,9 @@ func (b *Builder) Finish() (Source, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.err == nil {
-		b.result, _ = Union(append(slices.Clone(b.spill.runs), b.set)...) // the types match
-		b.err = errFinished
+		if b.result, b.err = Union(append(slices.Clone(b.spill.runs), b.set)...); b.err == nil {
+			b.err = errFinished
+		}
 	}
 	if b.result == nil {
 		return nil, b.err
