@@ -40,7 +40,7 @@ func (s *kafkaSource) fetch(ctx context.Context, byLeader map[int][]partitionID,
 	}
 	wg.Wait()
 
-	s.values, s.idle = s.values[:0], true
+	s.values, s.idle, s.behind = s.values[:0], true, false
 	var first error
 	for _, a := range answers {
 		res, _ := a.res.(*fetch.Response)
@@ -57,6 +57,7 @@ func (s *kafkaSource) fetch(ctx context.Context, byLeader map[int][]partitionID,
 				if err := s.take(ctx, id, p, out); err != nil {
 					first = cmp.Or(first, fmt.Errorf("%s: %w", id, err))
 				}
+				s.behind = s.behind || p.ErrorCode != 0 || s.pos.offsets[id] < p.HighWatermark
 			}
 		}
 	}

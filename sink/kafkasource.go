@@ -33,6 +33,7 @@ type kafkaSource struct {
 	backoff time.Duration // above zero during an outage
 	waiting bool          // for any of the topics to exist
 	idle    bool          // the last round brought nothing
+	behind  bool          // and left some partition unfinished
 	round   int
 	values  []byte // the current batch's JSON
 }
@@ -181,6 +182,7 @@ var errTopicGone = errors.New("it was deleted before it was read to its end")
 
 // poll fetches once from every broker that leads a wanted partition.
 func (s *kafkaSource) poll(ctx context.Context, out *collector) error {
+	start := time.Now()
 	l, err := s.layout(ctx)
 	if err != nil {
 		return err
@@ -206,7 +208,7 @@ func (s *kafkaSource) poll(ctx context.Context, out *collector) error {
 		if !s.waiting {
 			s.log.Info("waiting for a topic to be created", "topics", strings.Join(s.cluster.names(s.topics), ","))
 		}
-		s.waiting = true
+		s.waiting, out.CompleteAt = true, start.Add(-readerMetadataTTL)
 		return sleep(ctx, 100*time.Millisecond)
 	}
 
@@ -223,7 +225,10 @@ func (s *kafkaSource) poll(ctx context.Context, out *collector) error {
 			leaderless = fmt.Errorf("%s: %w", id, kafka.LeaderNotAvailable)
 		}
 	}
-	return cmp.Or(s.fetch(ctx, byLeader, out), leaderless)
+	if err = cmp.Or(s.fetch(ctx, byLeader, out), leaderless); err == nil && !s.behind {
+		out.CompleteAt = start
+	}
+	return err
 }
 
 // wanted returns the partitions that are left to read, or io.EOF.

@@ -9,6 +9,9 @@ import (
 	"hash/crc32"
 	"maps"
 	"slices"
+
+	"github.com/hicam/hicam/internal/idset"
+	"github.com/hicam/hicam/internal/uvarints"
 )
 
 const (
@@ -21,8 +24,7 @@ const (
 //
 // Saved, it is the magic, a version byte, the fields below in order, and a
 // big-endian CRC-32C of all that. Numbers are uvarints; a string or a list
-// begins with its length. A block is its index, a mask of its full words, a mask
-// of its mixed words, and each of the latter.
+// begins with its length.
 type position struct {
 	// kafkaBegun says that the reader has chosen its first offsets, so any
 	// partition that offsets lacks is owed from its very first record.
@@ -34,7 +36,7 @@ type position struct {
 	fileOffset int64
 	fileMark   uint64 // a hash of the bytes just before fileOffset
 
-	seen seen
+	seen idset.Set
 }
 
 type partitionID struct {
@@ -50,45 +52,17 @@ func (p partitionID) compare(q partitionID) int {
 
 func (p *position) encode() []byte {
 	out := append([]byte(positionMagic), positionVersion)
-	put := func(values ...uint64) {
-		for _, v := range values {
-			out = binary.AppendUvarint(out, v)
-		}
-	}
-	putString := func(s string) { out = append(binary.AppendUvarint(out, uint64(len(s))), s...) }
 	flag := map[bool]uint64{true: 1}
 
-	put(flag[p.kafkaBegun])
-	putString(p.clusterID)
-	put(uint64(len(p.offsets)))
+	out = uvarints.Append(out, flag[p.kafkaBegun])
+	out = uvarints.AppendText(out, p.clusterID)
+	out = uvarints.Append(out, uint64(len(p.offsets)))
 	for _, id := range slices.SortedFunc(maps.Keys(p.offsets), partitionID.compare) {
-		putString(id.topic)
-		put(uint64(id.index), uint64(p.offsets[id]))
+		out = uvarints.AppendText(out, id.topic)
+		out = uvarints.Append(out, uint64(id.index), uint64(p.offsets[id]))
 	}
-	put(flag[p.fileBegun], uint64(p.fileOffset), p.fileMark, uint64(len(p.seen)))
-	for _, name := range slices.Sorted(maps.Keys(p.seen)) {
-		run := p.seen[name]
-		putString(name)
-		put(uint64(len(run.whole)))
-		for _, s := range run.whole {
-			put(s.first, s.end)
-		}
-		put(uint64(len(run.partial)))
-		for _, index := range slices.Sorted(maps.Keys(run.partial)) {
-			var full, mixed uint64
-			words := make([]uint64, 0, blockWords)
-			for i, w := range run.partial[index] {
-				if w == allBits {
-					full |= 1 << i
-				} else if w != 0 {
-					mixed |= 1 << i
-					words = append(words, w)
-				}
-			}
-			put(index, full, mixed)
-			put(words...)
-		}
-	}
+	out = uvarints.Append(out, flag[p.fileBegun], uint64(p.fileOffset), p.fileMark)
+	out = p.seen.Append(out)
 	return binary.BigEndian.AppendUint32(out, crc32.Checksum(out, castagnoli))
 }
 
@@ -96,7 +70,7 @@ var errDamagedPosition = errors.New("the saved position is damaged")
 
 // decodePosition takes no bytes to mean a reader that has read nothing.
 func decodePosition(data []byte) (*position, error) {
-	p := &position{offsets: map[partitionID]int64{}, seen: seen{}}
+	p := &position{offsets: map[partitionID]int64{}, seen: idset.Set{}}
 	if len(data) == 0 {
 		return p, nil
 	}
@@ -111,77 +85,15 @@ func decodePosition(data []byte) (*position, error) {
 	case crc32.Checksum(data[:len(data)-4], castagnoli) != binary.BigEndian.Uint32(data[len(data)-4:]):
 		return nil, errDamagedPosition
 	}
-	d := positionDecoder{rest: body[1 : len(body)-4]}
-	p.kafkaBegun, p.clusterID = d.number() != 0, d.text()
-	for range d.length() {
-		id := partitionID{d.text(), int32(d.number())}
-		p.offsets[id] = d.offset()
+	d := uvarints.NewDecoder(body[1 : len(body)-4])
+	p.kafkaBegun, p.clusterID = d.Number() != 0, d.Text()
+	for range d.Length() {
+		id := partitionID{d.Text(), int32(d.Number())}
+		p.offsets[id] = d.Int64()
 	}
-	p.fileBegun, p.fileOffset, p.fileMark = d.number() != 0, d.offset(), d.number()
-	for range d.length() {
-		name := d.text()
-		p.seen[name] = d.run()
-	}
-	if d.failed || len(d.rest) > 0 {
+	p.fileBegun, p.fileOffset, p.fileMark = d.Number() != 0, d.Int64(), d.Number()
+	if p.seen = idset.Decode(d); !d.Done() {
 		return nil, errDamagedPosition
 	}
 	return p, nil
-}
-
-// positionDecoder gives zeros once it has failed.
-type positionDecoder struct {
-	rest   []byte
-	failed bool
-}
-
-func (d *positionDecoder) number() uint64 {
-	v, n := binary.Uvarint(d.rest)
-	if n <= 0 {
-		*d = positionDecoder{failed: true}
-		return 0
-	}
-	d.rest = d.rest[n:]
-	return v
-}
-
-func (d *positionDecoder) offset() int64 {
-	v := int64(d.number())
-	d.failed = d.failed || v < 0
-	return v
-}
-
-func (d *positionDecoder) length() int {
-	n := d.number()
-	if n > uint64(len(d.rest)) {
-		*d = positionDecoder{failed: true}
-		return 0
-	}
-	return int(n)
-}
-
-func (d *positionDecoder) text() string {
-	n := d.length()
-	s := string(d.rest[:n])
-	d.rest = d.rest[n:]
-	return s
-}
-
-func (d *positionDecoder) run() *seenRun {
-	run := &seenRun{partial: map[uint64]*block{}}
-	for range d.length() {
-		run.whole = append(run.whole, span{d.number(), d.number()})
-	}
-	for range d.length() {
-		index, full, mixed := d.number(), d.number(), d.number()
-		b := new(block)
-		for i := range b {
-			if full>>i&1 != 0 {
-				b[i] = allBits
-			} else if mixed>>i&1 != 0 {
-				b[i] = d.number()
-			}
-		}
-		run.partial[index] = b
-	}
-	return run
 }

@@ -7,7 +7,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/hicam/hicam/internal/idset"
 )
+
+const blockIDs = 1024 // as in idset
 
 func TestSeenAgainstASet(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
@@ -19,7 +23,7 @@ func TestSeenAgainstASet(t *testing.T) {
 		first := rng.Uint64N(40*blockIDs) + rng.Uint64N(10)/9<<62
 		for n, end, stride := first, first+rng.Uint64N(blockIDs), 1+rng.Uint64N(4)/3; n < end; n += stride {
 			id := fmt.Sprint(run, "-", n)
-			if got := p.seen.add(run, n); got == model[id] {
+			if got := p.seen.Add(run, n); got == model[id] {
 				t.Fatalf("add(%s) = %v", id, got)
 			}
 			model[id] = true
@@ -33,12 +37,12 @@ func TestSeenAgainstASet(t *testing.T) {
 
 func TestPositionStaysSmallWithALaggingPartition(t *testing.T) {
 	const ids = 1000 * blockIDs
-	p := &position{seen: seen{}}
+	p := &position{seen: idset.Set{}}
 	for _, lagging := range []bool{false, true} {
 		rng := rand.New(rand.NewPCG(3, 4))
 		for n := range uint64(ids) {
 			if rng.IntN(6) == 0 == lagging {
-				p.seen.add("run", n)
+				p.seen.Add("run", n)
 			}
 		}
 		if size := len(p.encode()); size > ids/6 || lagging && size > 64 {
@@ -48,9 +52,9 @@ func TestPositionStaysSmallWithALaggingPartition(t *testing.T) {
 }
 
 func TestPositionFormat(t *testing.T) {
-	p := &position{true, "cluster", map[partitionID]int64{{"hicam.sets", 3}: 1 << 40}, true, 77, 1 << 63, seen{}}
+	p := &position{true, "cluster", map[partitionID]int64{{"hicam.sets", 3}: 1 << 40}, true, 77, 1 << 63, idset.Set{}}
 	for n := range uint64(blockIDs + 70) {
-		p.seen.add("run", n)
+		p.seen.Add("run", n)
 	}
 	data := p.encode()
 	const version1 = "HCRP\x01\x01\x07cluster\x01\x0ahicam.sets\x03\x80\x80\x80\x80\x80\x20\x01\x4d\x80\x80\x80\x80\x80\x80\x80\x80\x80\x01" +

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"time"
 
+	"github.com/hicam/hicam/internal/idset"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -29,6 +31,9 @@ type ReaderConfig struct {
 	// FromEnd passes over what is there when the reader is opened, unless
 	// Position has a place to go on from.
 	FromEnd bool
+	// Heartbeats makes Read return empty batches too, a few times a second, for
+	// their CompleteAt.
+	Heartbeats bool
 	// Position, if not empty, is what [Reader.Position] returned.
 	Position []byte
 
@@ -53,6 +58,9 @@ type Batch struct {
 	// Problems are what the reader had to pass over. Each names its place, and
 	// wraps [ErrGap] or [ErrBadRecord].
 	Problems []error
+	// CompleteAt, if not zero, is a moment by which the reader has now given every
+	// event that Kafka had. It is always zero for a file.
+	CompleteAt time.Time
 }
 
 var (
@@ -66,9 +74,10 @@ var (
 // Reader reads events and gives each id once. It is for one goroutine at a
 // time, and does nothing between calls.
 type Reader struct {
-	source source
-	pos    *position
-	out    collector
+	source     source
+	pos        *position
+	out        collector
+	heartbeats bool
 }
 
 // A source moves the position past exactly what it hands to the collector. One
@@ -92,7 +101,7 @@ func OpenReader(ctx context.Context, cfg ReaderConfig) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{pos: pos, out: collector{seen: pos.seen}}
+	r := &Reader{pos: pos, out: collector{seen: pos.seen}, heartbeats: cfg.Heartbeats}
 	if cfg.File != "" {
 		r.source, err = openFileSource(cfg, pos)
 	} else {
@@ -104,7 +113,7 @@ func OpenReader(ctx context.Context, cfg ReaderConfig) (*Reader, error) {
 	return r, nil
 }
 
-// Read waits until it has a batch that is not empty. It waits out Kafka's
+// Read waits until it has a batch that is not empty, or a heartbeat. It waits out Kafka's
 // outages for as long as ctx allows, and may be called again after ctx has
 // ended. At the end it returns [io.EOF]. With an error, the batch is empty.
 func (r *Reader) Read(ctx context.Context) (Batch, error) {
@@ -114,9 +123,10 @@ func (r *Reader) Read(ctx context.Context) (Batch, error) {
 	clear(r.out.Events)
 	r.out.Batch = Batch{Events: r.out.Events[:0]}
 	for ctx.Err() == nil {
+		r.out.CompleteAt = time.Time{}
 		err := r.source.read(ctx, &r.out)
 		// The position is past these, so they go out even if an error followed.
-		if len(r.out.Events)+r.out.Repeats+len(r.out.Problems) > 0 {
+		if len(r.out.Events)+r.out.Repeats+len(r.out.Problems) > 0 || r.heartbeats && !r.out.CompleteAt.IsZero() {
 			return r.out.Batch, nil
 		}
 		if err != nil {
@@ -144,12 +154,12 @@ func (r *Reader) Close() error {
 // collector builds a batch.
 type collector struct {
 	Batch
-	seen seen
+	seen idset.Set
 }
 
 // add takes one record. It returns an error, for skipped, if that is no event.
 func (c *collector) add(data []byte) error {
-	e, err := parseEvent(data)
+	e, err := wire.ParseEvent(data)
 	if err != nil {
 		return err
 	}
@@ -157,7 +167,7 @@ func (c *collector) add(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if c.seen.add(run, n) {
+	if c.seen.Add(run, n) {
 		c.Events = append(c.Events, Event{e, data})
 	} else {
 		c.Repeats++

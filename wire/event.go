@@ -83,6 +83,13 @@ func (e Event) MarshalJSON() ([]byte, error) {
 // ParseEvent reads one Kafka record's value, or one line of an events file.
 // It ignores fields that it does not know, which later releases may add.
 func ParseEvent(data []byte) (Event, error) {
+	if e, ok := parsePlainCounter(data); ok {
+		return e, nil
+	}
+	return parseAnyEvent(data)
+}
+
+func parseAnyEvent(data []byte) (Event, error) {
 	var e Event
 	if err := json.Unmarshal(data, &e); err != nil {
 		return Event{}, fmt.Errorf("not an event: %w", err)

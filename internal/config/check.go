@@ -73,6 +73,10 @@ func (k *checker) config(c *Config) {
 	} else if c.MaxSeriesPerApp < 1 {
 		k.report(place{"max_series_per_app"}, "%d is less than 1", c.MaxSeriesPerApp)
 	}
+	k.calendar(&c.Calendar)
+	k.storage(&c.Storage)
+	k.billing(&c.Billing)
+	k.alerting(&c.Alerting)
 	for i := range c.Rules {
 		k.rule(place{"rules", i}, c, i)
 	}

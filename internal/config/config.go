@@ -23,6 +23,11 @@ type Config struct {
 	Zones           Zones             `yaml:"zones"`
 	Owners          Owners            `yaml:"owners"`
 	MaxSeriesPerApp int               `yaml:"max_series_per_app"`
+
+	Calendar `yaml:",inline"`
+	Storage  `yaml:",inline"`
+	Billing  `yaml:",inline"`
+	Alerting `yaml:",inline"`
 }
 
 // Rule turns the metrics that it matches into one output each.
@@ -49,7 +54,7 @@ type Owners struct {
 // Parse reads and checks a configuration; no data gives the defaults. An error
 // has a line for each problem, which starts with name and the line's number.
 func Parse(name string, data []byte) (*Config, error) {
-	c := &Config{Version: Version, MaxSeriesPerApp: 100_000}
+	c := &Config{Version: Version, MaxSeriesPerApp: 100_000, Storage: defaultStorage}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(c); err != nil && !errors.Is(err, io.EOF) {

@@ -41,8 +41,8 @@ func TestProblemsNameTheirLine(t *testing.T) {
 
 func TestAFileAsEditorsSaveItReadsTheSame(t *testing.T) {
 	const clean = "rules:\n  - match: fs.bytes\n    by: []\nowners:\n  users:\n    007: no\n"
-	want := &Config{Version: 1, MaxSeriesPerApp: 100_000, Rules: []*Rule{{Match: "fs.bytes", By: []string{}}},
-		Owners: Owners{Users: map[string]string{"007": "no"}}}
+	want, _ := Parse("defaults", nil)
+	want.Rules, want.Owners.Users = []*Rule{{Match: "fs.bytes", By: []string{}}}, map[string]string{"007": "no"}
 	for _, text := range []string{clean, "\uFEFF" + clean, strings.ReplaceAll(clean, "\n", " \r\n"), "---\n" + clean + "---\n"} {
 		if got, err := Parse("c.yaml", []byte(text)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %+v, %v", text, got, err)

@@ -1,29 +1,20 @@
-package sink
+package wire
 
 import (
 	"math"
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/hicam/hicam/wire"
 )
 
-// parseEvent is [wire.ParseEvent], with a short cut for nearly all of the
-// traffic: a counter exactly as a reducer writes it, with nothing escaped.
-func parseEvent(data []byte) (wire.Event, error) {
-	if e, ok := parsePlainCounter(data); ok {
-		return e, nil
-	}
-	return wire.ParseEvent(data)
-}
+var counterStart = `{"v":` + strconv.Itoa(EventVersion) + `,"id":`
 
-var counterStart = string(eventStart[:len(eventStart)-1])
-
-func parsePlainCounter(data []byte) (wire.Event, bool) {
+// parsePlainCounter is a short cut for nearly all of the traffic: a counter
+// exactly as a reducer writes it, with nothing escaped.
+func parsePlainCounter(data []byte) (Event, bool) {
 	// The event's strings are all parts of this one copy.
-	s := plainScanner{rest: string(data[:min(len(data), 2*wire.MaxTagBytes)]), ok: len(data) <= 2*wire.MaxTagBytes}
-	e := wire.Event{Version: wire.EventVersion, Kind: wire.KindCounter}
+	s := plainScanner{rest: string(data[:min(len(data), 2*MaxTagBytes)]), ok: len(data) <= 2*MaxTagBytes}
+	e := Event{Version: EventVersion, Kind: KindCounter}
 	e.ID = s.expect(counterStart).text()
 	e.Name = s.expect(`,"kind":"counter","name":`).text()
 	e.WindowStart = s.expect(`,"window_start":`).integer()
@@ -37,7 +28,7 @@ func parsePlainCounter(data []byte) (wire.Event, bool) {
 		e.Tags[key] = s.expect(":").text()
 	}
 	e.Value = s.expect(`},"value":`).integer()
-	_, _, err := wire.SplitEventID(e.ID)
+	_, _, err := SplitEventID(e.ID)
 	return e, s.ok && s.rest == "}" && err == nil
 }
 

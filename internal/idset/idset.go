@@ -1,4 +1,5 @@
-package sink
+// Package idset remembers event ids, as a few ranges for each run.
+package idset
 
 import (
 	"slices"
@@ -26,11 +27,11 @@ type seenRun struct {
 	partial map[uint64]*block
 }
 
-// seen is the event ids that a reader has given out, by run.
-type seen map[string]*seenRun
+// Set holds event ids, as wire.SplitEventID gives them. Set{} is empty.
+type Set map[string]*seenRun
 
-// add reports whether the id is new.
-func (s seen) add(run string, n uint64) bool {
+// Add reports whether the id is new.
+func (s Set) Add(run string, n uint64) bool {
 	r := s[run]
 	if r == nil {
 		r = &seenRun{partial: map[uint64]*block{}}

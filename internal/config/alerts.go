@@ -1,0 +1,6 @@
+package config
+
+// Alerting holds quotas and rate limits, and says where their alerts go.
+type Alerting struct{}
+
+func (k *checker) alerting(*Alerting) {}
