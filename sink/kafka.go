@@ -185,6 +185,9 @@ func (k *Kafka) create(ctx context.Context, name string) error {
 		NumPartitions:     cmp.Or(k.cfg.Partitions, defaultPartitions),
 		ReplicationFactor: cmp.Or(k.cfg.Replication, -1),
 	}
+	if name == k.cluster.name(Distinct) { // only the latest count of each key matters
+		topic.ConfigEntries = []kafka.ConfigEntry{{ConfigName: "cleanup.policy", ConfigValue: "compact"}}
+	}
 	res, err := k.cluster.client.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{topic}})
 	if err != nil {
 		return err

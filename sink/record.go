@@ -13,6 +13,6 @@ const (
 // Record is one encoded event on its way to a sink.
 type Record struct {
 	Topic Topic
-	Key   []byte // the event's id
+	Key   []byte // the event's id or, in Distinct, what it is the count of
 	Value []byte // the event's JSON, with no newline
 }

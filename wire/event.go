@@ -20,10 +20,12 @@ const (
 	KindGauge     Kind = "gauge"
 	KindHistogram Kind = "histogram"
 	KindSet       Kind = "set"
+	KindDistinct  Kind = "distinct"
 )
 
 // Event is a delta for one series in one window. The total of a series is the
-// sum (for sets, the union) of its events, taking each ID once.
+// sum (for sets, the union) of its events, taking each ID once. A distinct event
+// is no delta but a total, whose window is a calendar period.
 type Event struct {
 	Version int `json:"v"`
 	// ID is "<run>-<n>"; see [SplitEventID]. An ID never returns with other contents.
@@ -49,6 +51,27 @@ type Event struct {
 	// A set has an id type, and members in the format of package bitmapagg.
 	IDs     string `json:"ids,omitempty"`
 	Partial []byte `json:"partial,omitempty"`
+	// Import is there if the members were backfilled. The window is then their day.
+	Import *Import `json:"import,omitempty"`
+
+	// A distinct event has IDs, and in Value the count so far of a day, week, month
+	// or quarter. With no tags, it counts all series of the name. Of the events for
+	// one count, that with the highest Revision holds.
+	Period   string `json:"period,omitempty"`
+	Revision int64  `json:"revision,omitempty"`
+}
+
+// Import marks a set event as one part of a backfill of one series and day. A
+// backfill counts only once all of its parts have been read.
+type Import struct {
+	Day string `json:"day"` // as 2026-12-25
+	// Revision tells the backfills of a series and day apart, and orders them.
+	Revision int64 `json:"revision"`
+	// Replace voids that series' backfills of the day that have a lower Revision,
+	// and all of its events of the day that are no backfill.
+	Replace bool `json:"replace,omitempty"`
+	Part    int  `json:"part"` // from 0
+	Last    bool `json:"last,omitempty"`
 }
 
 // MarshalJSON writes the fields of the event's kind, even where they are zero.
@@ -58,7 +81,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		e.Tags = map[string]string{}
 	}
 	switch e.Kind {
-	case KindCounter:
+	case KindCounter, KindDistinct:
 		return json.Marshal(struct {
 			plain
 			Value int64 `json:"value"`

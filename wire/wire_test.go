@@ -35,6 +35,7 @@ func TestAnEventKeepsTheFieldsOfItsKindEvenWhereTheyAreZero(t *testing.T) {
 		"gauge":     `"min":0,"max":0,"sum":0,"count":1`,
 		"histogram": `"buckets":[{"gt":"-Inf","le":0,"count":1},{"le":"+Inf","count":2}]`,
 		"set":       `"ids":"uuid","partial":"3q2+7w=="`,
+		"distinct":  `"ids":"uuid","period":"day","revision":7,"value":0`,
 	} {
 		text := `{"v":1,"id":"a-0","kind":"` + kind + `","name":"n","window_start":0,"window_ms":1,"tags":{},` + fields + `}`
 		e, err := wire.ParseEvent([]byte(text))

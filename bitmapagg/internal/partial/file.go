@@ -133,14 +133,6 @@ func (r *Reader[K]) skipBelow(head uint64) error {
 	if err := r.readFrame(); err != nil {
 		return err
 	}
-	for {
-		ahead := r.frame
-		b, _ := ahead.Next() // a fault recurs in the next call, and again when it is read
-		after := ahead
-		if next, err := ahead.Next(); err != nil || next.Head >= head {
-			return nil
-		}
-		r.frame = after
-		r.count += uint64(b.Len())
-	}
+	r.skipInFrame(head)
+	return nil
 }

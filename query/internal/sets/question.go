@@ -26,7 +26,7 @@ type Selection struct {
 // Period is a stretch of the calendar.
 type Period string
 
-// The periods that have ready counts.
+// The periods that have ready counts. A week starts on Monday.
 const (
 	Day     Period = "day"
 	Week    Period = "week"
@@ -56,6 +56,8 @@ type Coverage struct {
 	DaysWithoutData []string  // as 2026-12-25, up to today
 	// CountedAt is when the members were taken that the answer counts.
 	CountedAt time.Time
+	// Warnings are sentences to show with the answer.
+	Warnings []string
 }
 
 // Answer has the largest group first, and a group's periods in time order.

@@ -1,0 +1,99 @@
+package sets
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// days returns those that have data, in order.
+func (sc *scope) days(first, end day) (days []day) {
+	for d := max(first, sc.set.first); d < min(end, sc.set.end); d++ {
+		if sc.set.day(d) != nil {
+			days = append(days, d)
+		}
+	}
+	return days
+}
+
+// windows returns those that a range touches, in order.
+func (sc *scope) windows(from, to time.Time) (ids []shelfID) {
+	for id := range sc.set.Shelves {
+		if id.Kind == window && time.UnixMilli(id.StartMS).Before(to) && time.UnixMilli(id.StartMS+id.WidthMS).After(from) {
+			ids = append(ids, id)
+		}
+	}
+	slices.SortFunc(ids, func(a, b shelfID) int {
+		return cmp.Or(cmp.Compare(a.StartMS, b.StartMS), cmp.Compare(a.WidthMS, b.WidthMS))
+	})
+	return ids
+}
+
+// cover returns few shelves whose union is that of the days from first up to end.
+// A period serves if it has no data outside them, so "this month so far" is the month.
+func (sc *scope) cover(first, end day) (ids []shelfID) {
+	if sc.byWindow {
+		return sc.windows(sc.From, sc.To)
+	}
+	for days := sc.days(first, end); len(days) > 0; {
+		best, reach := Day, 1
+		for _, p := range longPeriods {
+			from, to := p.around(days[0])
+			n, _ := slices.BinarySearch(days, to)
+			if n > reach && sc.days(from, first) == nil && sc.days(end, to) == nil {
+				best, reach = p, n
+			}
+		}
+		ids, days = append(ids, periodID(best, days[0])), days[reach:]
+	}
+	return ids
+}
+
+// A group is the pieces whose union is one row.
+type group struct {
+	pieces []*piece
+	// disjoint says that their counts add up.
+	disjoint bool
+}
+
+// groups sorts the matching pieces of some shelves by the tags that rowOf leaves
+// of their series. If rowOf is nil, all are one row.
+func (sc *scope) groups(l *lease, ids []shelfID, rowOf func(series) series) (map[series]group, error) {
+	groups := map[series]group{}
+	for _, id := range ids {
+		rows, err := sc.rows(l, sc.set.Shelves[id], rowOf)
+		if err != nil {
+			return nil, err
+		}
+		for row, pieces := range rows {
+			g := groups[row]
+			g.disjoint = g.pieces == nil && id.Kind != window && !sc.set.Shelves[id].Loose &&
+				!slices.ContainsFunc(pieces, func(p *piece) bool { return p.series != pieces[0].series })
+			g.pieces = append(g.pieces, pieces...)
+			groups[row] = g
+		}
+	}
+	return groups, nil
+}
+
+// rows is groups for one shelf. A row that has all of its series is given the whole.
+func (sc *scope) rows(l *lease, sh *shelf, rowOf func(series) series) (_ map[series][]*piece, err error) {
+	rows, all := map[series][]*piece{}, true
+	var row series
+	if sh.Loose || sc.tests != nil || rowOf != nil {
+		err = l.each(sh.Runs, func(p *piece) {
+			if !sc.matches(p.series) {
+				all = false
+				return
+			}
+			if rowOf != nil {
+				row = rowOf(p.series)
+			}
+			rows[row] = append(rows[row], p)
+		})
+	}
+	if err == nil && all && len(rows) <= 1 && !sh.Loose {
+		rows[row], err = l.pieces(sh.Runs, whole)
+	}
+	return rows, err
+}

@@ -1,0 +1,152 @@
+package sets
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+)
+
+const upkeepEvery = 30 * time.Second
+
+// keepUp expires, does the merges that are too long for a commit, and saves.
+func (s *Store) keepUp(ctx context.Context) {
+	tick := time.NewTicker(upkeepEvery)
+	defer tick.Stop()
+	failed := map[place]bool{} // left alone until the next tick
+	for ctx.Err() == nil {
+		if m, unpin := s.startJob(failed); m != nil {
+			if err := s.doJob(ctx, m, unpin); err != nil {
+				s.report(ctx, err)
+				failed[m.place] = true
+			}
+			s.nudge()
+		}
+		select {
+		case <-ctx.Done():
+		case <-s.wake:
+		case <-tick.C:
+			clear(failed)
+			s.writing.Lock()
+			s.expire()
+			s.report(ctx, s.save())
+			s.writing.Unlock()
+		}
+	}
+}
+
+func (s *Store) nudge() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Store) report(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		s.metrics.upkeepFailures.Inc()
+		s.opts.Logger.Error("the set store's upkeep failed, and will be tried again", "error", err)
+	}
+}
+
+// startJob takes on the lightest merge that is due, if there is one.
+func (s *Store) startJob(failed map[place]bool) (lightest *merge, unpin func()) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	for setID, t := range s.state.Sets {
+		for id, sh := range t.Shelves {
+			m := s.plan(place{setID, id}, sh, math.MaxInt64)
+			if m != nil && !failed[m.place] && (lightest == nil || total(m.inputs, run.weight) < total(lightest.inputs, run.weight)) {
+				lightest = m
+			}
+		}
+	}
+	if s.job = lightest; lightest != nil {
+		_, unpin = s.pin()
+	}
+	return lightest, unpin
+}
+
+func (s *Store) doJob(ctx context.Context, m *merge, unpin func()) error {
+	merged, err := s.perform(ctx, m)
+	unpin()
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.job = nil
+	if err != nil {
+		return errors.Join(err, s.sweep())
+	}
+	d := s.state.draft()
+	if err := s.finish(d, m, merged); err != nil {
+		return err
+	}
+	s.install(d)
+	// Until the state is saved, the inputs' files take room too.
+	if merged.Size > maxUnsavedBytes {
+		return s.save()
+	}
+	return nil
+}
+
+// tidy does the quick merges that an installed draft has made due.
+func (s *Store) tidy(ctx context.Context, after *draft) {
+	defer s.countWork(time.Now())
+	d := s.state.draft()
+	for setID, t := range after.edited {
+		for id, sh := range t.Shelves {
+			at := place{setID, id}
+			if m := s.plan(at, sh, s.limits.quick); m != nil {
+				s.report(ctx, s.mergeNow(ctx, d, m))
+			}
+			if s.plan(at, d.Sets[setID].Shelves[id], math.MaxInt64) != nil {
+				s.nudge()
+			}
+		}
+	}
+	s.install(d)
+	s.report(ctx, s.spill(ctx))
+}
+
+func (s *Store) mergeNow(ctx context.Context, d *draft, m *merge) error {
+	merged, err := s.perform(ctx, m)
+	if err != nil {
+		return err
+	}
+	return s.finish(d, m, merged)
+}
+
+// spill moves the largest runs in memory to files, if they are past their limit.
+func (s *Store) spill(ctx context.Context) error {
+	var held int64
+	for _, t := range s.state.Sets {
+		held += t.held
+	}
+	if held <= s.limits.held {
+		return nil
+	}
+	var merges []*merge
+	for setID, t := range s.state.Sets {
+		for id, sh := range t.Shelves {
+			at := place{setID, id}
+			if runs := slices.DeleteFunc(s.idle(at, sh), func(r run) bool { return r.Data == nil }); len(runs) > 0 {
+				merges = append(merges, s.newMerge(at, runs))
+			}
+		}
+	}
+	slices.SortFunc(merges, func(a, b *merge) int { return cmp.Compare(total(b.inputs, run.held), total(a.inputs, run.held)) })
+	d := s.state.draft()
+	defer s.install(d)
+	for _, m := range merges {
+		if held <= s.limits.held/2 {
+			break
+		}
+		m.toFile = true
+		if err := s.mergeNow(ctx, d, m); err != nil {
+			return err
+		}
+		held -= total(m.inputs, run.held)
+	}
+	return nil
+}
