@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
@@ -157,13 +158,26 @@ func (s *kafkaSource) crossGap(ctx context.Context, id partitionID, out *collect
 	}
 	offset, first := s.pos.offsets[id], firsts[id]
 	if offset < first {
-		out.gap(id.String(), fmt.Sprintf("Kafka removed offsets %d to %d before they were read", offset, first-1))
+		out.gap(id.String(), s.writtenAt(ctx, id, first), fmt.Sprintf("Kafka removed offsets %d to %d before they were read", offset, first-1))
 	} else {
-		out.gap(id.String(), fmt.Sprintf("it no longer reaches offset %d, so it was replaced or cut short; reading it from the beginning", offset))
+		out.gap(id.String(), time.Now(), fmt.Sprintf("it no longer reaches offset %d, so it was replaced or cut short; reading it from the beginning", offset))
 	}
 	s.pos.offsets[id] = first
 	if s.ends != nil {
 		s.ends[id] = max(s.ends[id], first)
 	}
 	return nil
+}
+
+// writtenAt returns the time of the record at an offset, or now if it gets none.
+func (s *kafkaSource) writtenAt(ctx context.Context, id partitionID, offset int64) time.Time {
+	res, err := s.cluster.client.Fetch(ctx, &kafka.FetchRequest{
+		Topic: id.topic, Partition: int(id.index), Offset: offset, MaxBytes: maxPartitionFetchBytes, MaxWait: time.Millisecond,
+	})
+	if err == nil && res.Error == nil {
+		if r, err := res.Records.ReadRecord(); err == nil {
+			return r.Time
+		}
+	}
+	return time.Now()
 }

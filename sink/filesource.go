@@ -109,7 +109,7 @@ func (s *fileSource) read(ctx context.Context, out *collector) error {
 	if mark, err := s.mark(); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	} else if at > 0 && (err != nil || mark != s.pos.fileMark) {
-		out.gap(s.path, fmt.Sprintf("it was replaced or cut short since byte %d was read; reading it from the beginning", at))
+		out.gap(s.path, time.Now(), fmt.Sprintf("it was replaced or cut short since byte %d was read; reading it from the beginning", at))
 		s.restart()
 		return nil
 	}

@@ -28,7 +28,8 @@ type kafkaSource struct {
 	pos     *position
 	log     *slog.Logger
 	// ends is nil when following. Otherwise only these partitions are read, each up to its offset.
-	ends map[partitionID]int64
+	ends          map[partitionID]int64
+	reportExpired bool
 
 	backoff time.Duration // above zero during an outage
 	waiting bool          // for any of the topics to exist
@@ -52,7 +53,7 @@ func openKafkaSource(ctx context.Context, cfg ReaderConfig, pos *position) (sour
 	if err != nil {
 		return nil, err
 	}
-	s := &kafkaSource{cluster: c, topics: topics, pos: pos, log: cfg.Logger}
+	s := &kafkaSource{cluster: c, topics: topics, pos: pos, log: cfg.Logger, reportExpired: cfg.ReportExpired}
 	if fromEnd := cfg.FromEnd && !pos.kafkaBegun; fromEnd || !cfg.Follow {
 		if err := s.findEnds(ctx, fromEnd, !cfg.Follow); err != nil {
 			c.reset()
@@ -188,12 +189,14 @@ func (s *kafkaSource) poll(ctx context.Context, out *collector) error {
 		return err
 	}
 	if s.pos.kafkaBegun && s.pos.clusterID != l.clusterID {
-		out.gap("Kafka at "+s.cluster.addr.String(), fmt.Sprintf(
+		out.gap("Kafka at "+s.cluster.addr.String(), start, fmt.Sprintf(
 			"the position is from cluster %q and this is %q; reading it from the beginning", s.pos.clusterID, l.clusterID))
 		s.pos.kafkaBegun = false
 		clear(s.pos.offsets)
 	}
-	if !s.pos.kafkaBegun {
+	if !s.pos.kafkaBegun && s.reportExpired {
+		s.begin(l, nil) // every partition is owed from offset 0
+	} else if !s.pos.kafkaBegun {
 		firsts, err := s.listOffsets(ctx, l.partitions, kafka.FirstOffset)
 		if err != nil {
 			return err

@@ -31,6 +31,9 @@ type ReaderConfig struct {
 	// FromEnd passes over what is there when the reader is opened, unless
 	// Position has a place to go on from.
 	FromEnd bool
+	// ReportExpired makes it a gap, for a reader that starts at the beginning, if
+	// Kafka has already removed a topic's oldest records.
+	ReportExpired bool
 	// Heartbeats makes Read return empty batches too, a few times a second, for
 	// their CompleteAt.
 	Heartbeats bool
@@ -70,6 +73,18 @@ var (
 	// ErrBadRecord means that a record or a line is no event that this release reads.
 	ErrBadRecord = errors.New("skipped")
 )
+
+// GapError is the type of a problem that wraps [ErrGap].
+type GapError struct {
+	// Before is a time by which the missing events had been written: that of the
+	// oldest record that Kafka has kept, or else the time of noticing.
+	Before time.Time
+
+	place, why string
+}
+
+func (g *GapError) Error() string { return fmt.Sprintf("%s: %v: %s", g.place, ErrGap, g.why) }
+func (g *GapError) Unwrap() error { return ErrGap }
 
 // Reader reads events and gives each id once. It is for one goroutine at a
 // time, and does nothing between calls.
@@ -179,6 +194,6 @@ func (c *collector) skipped(place string, why error) {
 	c.Problems = append(c.Problems, fmt.Errorf("%s: %w: %w", place, ErrBadRecord, why))
 }
 
-func (c *collector) gap(place, why string) {
-	c.Problems = append(c.Problems, fmt.Errorf("%s: %w: %s", place, ErrGap, why))
+func (c *collector) gap(place string, before time.Time, why string) {
+	c.Problems = append(c.Problems, &GapError{before, place, why})
 }
