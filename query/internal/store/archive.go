@@ -1,0 +1,153 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hicam/hicam/internal/vfs"
+)
+
+// Spark and Hive pass over names that start with "_".
+const (
+	markerName    = "_hicam.json"
+	stagingDir    = "_staging"
+	supersededDir = "_superseded"
+)
+
+// archive writes out the epochs that ended since the last time, whichever days
+// their rows are for, and so takes in late data once. It also sets p.movable,
+// since no row may be merged or deleted before the archive has it.
+func (p *pass) archive(ctx context.Context) error {
+	var last int64
+	if err := p.db.lease(ctx, func(ctx context.Context, db *sql.DB) error {
+		return db.QueryRowContext(ctx, "SELECT coalesce(max(epoch), 0), coalesce(arg_max(time, epoch), 0) FROM archived").Scan(&p.archived, &last)
+	}); err != nil {
+		return err
+	}
+	dir := p.config.Archive.Dir
+	if !p.Archive || dir == "" {
+		p.movable = p.sealed
+		return nil
+	}
+	p.movable = p.archived
+	if p.archived == p.sealed {
+		last = p.now
+	}
+	p.metrics.archiveTime.Set(float64(last) / 1000)
+	if last > p.ago(p.config.Archive.Every) && last <= p.now {
+		return nil
+	}
+	if err := p.extendArchive(ctx, dir); err != nil {
+		return fmt.Errorf("%s: %w", dir, err)
+	}
+	p.archived, p.movable = p.sealed, p.sealed
+	p.metrics.archiveTime.Set(float64(p.now) / 1000)
+	return nil
+}
+
+func (p *pass) extendArchive(ctx context.Context, dir string) error {
+	staging, first := filepath.Join(dir, stagingDir), p.archived+1
+	if err := p.claim(dir); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(staging); err != nil {
+		return err
+	}
+	return p.db.snapshot(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		files, rows, err := writeParquet(ctx, tx, staging, fmt.Sprintf("epoch-%010d", first),
+			fmt.Sprintf("epoch BETWEEN %d AND %d", first, p.sealed), p.config.Location())
+		if err != nil {
+			return err
+		}
+		if err := p.supersede(dir, first); err != nil {
+			return err
+		}
+		for _, file := range files {
+			if err := moveFile(filepath.Join(staging, file), filepath.Join(dir, file)); err != nil {
+				return err
+			}
+		}
+		if _, err := tx.ExecContext(ctx, fmt.Sprintf("DELETE FROM archived; INSERT INTO archived VALUES (%d, %d)", p.sealed, p.now)); err != nil {
+			return err
+		}
+		p.metrics.archived.Add(float64(rows))
+		return os.RemoveAll(staging)
+	})
+}
+
+type marker struct {
+	Version int    `json:"version"`
+	Store   string `json:"store"`
+}
+
+// claim makes sure that a directory is this store's. Another, such as one rebuilt
+// from Kafka, would write the same events again.
+func (p *pass) claim(dir string) error {
+	path, ours := filepath.Join(dir, markerName), marker{parquetVersion, p.id}
+	data, err := vfs.ReadFile(vfs.Disk, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if days, _ := fs.Glob(os.DirFS(dir), "day=*"); len(days) > 0 {
+			return fmt.Errorf("it has partitions, but no %s; set archive.dir to an empty directory", markerName)
+		}
+		if err := vfs.Disk.MakeDir(dir); err != nil {
+			return err
+		}
+		data, _ = json.Marshal(ours) // cannot fail
+		return vfs.WriteFile(vfs.Disk, path, data)
+	}
+	var found marker
+	if err == nil {
+		err = json.Unmarshal(data, &found)
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", markerName, err)
+	case found.Version != ours.Version:
+		return fmt.Errorf("the archive has version %d, and this release writes version %d", found.Version, ours.Version)
+	case found.Store != ours.Store:
+		return errors.New("another store wrote this archive, and the same events could count twice; set archive.dir to an empty directory")
+	}
+	return nil
+}
+
+// supersede takes out the files that the store does not know to be there: those
+// of an attempt that was cut short, or written after the backup that it was restored
+// from. They are kept aside, since Kafka may no longer have their events.
+func (p *pass) supersede(dir string, first int64) error {
+	files, err := fs.Glob(os.DirFS(dir), "day=*/kind=*/epoch-*.parquet")
+	if err != nil {
+		return err
+	}
+	aside, moved := filepath.Join(dir, supersededDir, time.Now().UTC().Format("20060102T150405.000000Z")), 0
+	for _, file := range files {
+		var epoch int64
+		if _, err := fmt.Sscanf(filepath.Base(file), "epoch-%d-", &epoch); err != nil || epoch < first {
+			continue
+		}
+		if err := moveFile(filepath.Join(dir, file), filepath.Join(aside, file)); err != nil {
+			return err
+		}
+		moved++
+	}
+	if moved > 0 {
+		p.Logger.Warn("set aside archive files whose rows are being written again, after a crash or a restore", "files", moved, "to", aside)
+	}
+	return nil
+}
+
+func moveFile(from, to string) error {
+	if err := vfs.Disk.MakeDir(filepath.Dir(to)); err != nil {
+		return err
+	}
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return errors.Join(vfs.Disk.SyncDir(filepath.Dir(to)), vfs.Disk.SyncDir(filepath.Dir(from)))
+}
