@@ -53,7 +53,7 @@ paths:
     get:
       operationId: gauge
       summary: A gauge's readings
-      description: The range is the last 24 hours by default. Groups with the most readings come first.
+      description: The range is the last 24 hours by default. Groups with the highest `max` come first.
       parameters:
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/by"
@@ -185,7 +185,7 @@ paths:
             `cold`: used before the range and not read in it, the longest unread first; its figures are of all time up to `to`.
             `remote`: more than half of the bytes read went to another zone, the largest saving first. It needs zones.
           schema: {type: string, enum: [hot, cold, remote], default: hot}
-        - {name: by, in: query, description: "A partition is a `path`.", schema: {type: string, enum: [dataset, partition], default: dataset}}
+        - {name: by, in: query, description: "A partition is a `path`.", schema: {type: string, enum: [dataset, partition, path], default: dataset}}
         - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/where_not"
         - $ref: "#/components/parameters/match"
@@ -379,11 +379,20 @@ paths:
     post:
       operationId: import
       summary: Backfill a day of a set, as `hicam distinct import` does
+      description: It is safe to repeat. After 503, retry.
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - {name: day, in: query, required: true, description: "In the configured time zone, and within retention.", schema: {type: string, format: date}}
+        - {name: tag, in: query, description: "`key=value`; repeat it.", schema: {type: array, items: {type: string}}}
+        - {name: ids, in: query, description: "It must match the body and the set.", schema: {$ref: "#/components/schemas/IDType"}}
+        - {name: replace, in: query, description: "Void all else that the day has in series with these tags. Not for today.", schema: {type: boolean}}
+        - {name: check, in: query, description: "Only check the parameters; send no body.", schema: {type: boolean}}
       requestBody:
         content:
           application/octet-stream: {schema: {type: string, format: binary, description: A partial.}}
       responses:
-        "200": {description: The members are durable.}
+        "200": {$ref: "#/components/responses/Imported"}
+        "202": {$ref: "#/components/responses/Imported"}
         default: {$ref: "#/components/responses/Error"}
   /v1/batches:
     post:
@@ -476,6 +485,8 @@ paths:
                 properties:
                   evaluated_at: {type: string, format: date-time, nullable: true}
                   stale: {type: boolean}
+                  rules: {type: integer, description: How many quotas and link limits are configured.}
+                  problems: {type: array, description: "Failed checks and deliveries, as sentences.", items: {type: string}}
                   alerts:
                     type: array
                     items:
@@ -483,6 +494,7 @@ paths:
                       properties:
                         name: {type: string}
                         labels: {$ref: "#/components/schemas/Tags"}
+                        tags: {$ref: "#/components/schemas/Tags"}
                         summary: {type: string}
                         value: {type: number}
                         limit: {type: number}
@@ -525,7 +537,7 @@ components:
     match: {name: match, in: query, description: "`tag=regexp`: RE2, which must match the whole value.", schema: {type: array, items: {type: string}}}
     from: {name: from, in: query, description: "Inclusive: RFC 3339, a date, `now`, or relative, such as `-1h` or `-7d`.", schema: {type: string}}
     to: {name: to, in: query, description: "Exclusive, and written like `from`. Now by default.", schema: {type: string}}
-    step: {name: step, in: query, description: "Split the range, into steps such as `1m` or `1d`. It is raised to a multiple of the coarsest data.", schema: {type: string}}
+    step: {name: step, in: query, description: "Split the range, into steps such as `1m` or `1d`. It is raised to a multiple of the coarsest data. Over data that is stored by the day, steps follow the calendar, so one may be an hour longer or shorter.", schema: {type: string}}
     top: {name: top, in: query, description: "Keep only this many groups: the largest over the whole range.", schema: {type: integer, minimum: 1}}
     period: {name: period, in: query, description: "The calendar period that holds `from`, or now; in place of `to`.", schema: {$ref: "#/components/schemas/Period"}}
     ids: {name: ids, in: query, description: "For a set that has had several id types.", schema: {$ref: "#/components/schemas/IDType"}}
@@ -557,6 +569,17 @@ components:
             properties:
               accepted: {type: integer}
               duplicate: {type: boolean}
+    Imported:
+      description: The members are durable. With 202 the feed is behind, and has not counted them yet.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [members, counted]
+            properties:
+              ids: {$ref: "#/components/schemas/IDType"}
+              members: {type: integer}
+              counted: {type: boolean}
     Tar:
       description: A tar stream.
       content:
@@ -596,7 +619,7 @@ components:
         filling_from: {type: string, format: date-time, nullable: true, description: Windows from here on may still grow. Null if the range ends before them.}
         days_without_data: {type: array, description: "Days of the range, up to today, on which the metric has nothing.", items: {type: string, format: date}}
         gaps: {type: array, description: Those that touch the range., items: {$ref: "#/components/schemas/Gap"}}
-        warnings: {type: array, description: "A stalled feed and gaps, as sentences to show.", items: {type: string}}
+        warnings: {type: array, description: "A stalled feed, gaps and other doubts, as sentences to show.", items: {type: string}}
     SetCompleteness:
       allOf:
         - $ref: "#/components/schemas/Completeness"

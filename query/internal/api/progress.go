@@ -1,0 +1,44 @@
+package api
+
+import (
+	"encoding/json"
+	"math"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// progressEvery spaces the lines out, and leaves a quick answer, or a quick
+// failure with its status, without any.
+const progressEvery = 250 * time.Millisecond
+
+// progress writes an answer as JSON lines.
+type progress struct {
+	w   http.ResponseWriter
+	now func() time.Time
+
+	mu       sync.Mutex // a count has several workers
+	last     time.Time
+	fraction float64
+	started  bool
+}
+
+func (p *progress) tell(fraction float64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if now := p.now(); now.Sub(p.last) >= progressEvery {
+		p.last, p.fraction = now, max(p.fraction, math.Floor(fraction*1000)/1000)
+		p.write(map[string]float64{"progress": p.fraction})
+	}
+}
+
+// write ignores errors: when the client is gone, its context ends the count.
+func (p *progress) write(line any) {
+	if !p.started {
+		p.started = true
+		p.w.Header().Set("Content-Type", "application/x-ndjson")
+		p.w.Header().Set("X-Accel-Buffering", "no") // or nginx keeps the lines until the end
+	}
+	_ = json.NewEncoder(p.w).Encode(line)
+	_ = http.NewResponseController(p.w).Flush()
+}

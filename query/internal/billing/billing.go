@@ -1,0 +1,62 @@
+// Package billing prices the bytes that cross zones: who pays what, and what a
+// dataset costs where it is. Money is exact; docs/billing.md has the rules.
+package billing
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hicam/hicam/internal/config"
+	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/store"
+	"github.com/hicam/hicam/wire"
+)
+
+// Metric is the counter that is billed.
+const Metric = "fs.bytes"
+
+// Store is what billing needs of a store.Store.
+type Store interface {
+	Ask(context.Context, store.Question) (store.Answer, error)
+	Metrics() []store.Metric
+}
+
+// Traffic is the part of Metric that a question is about.
+type Traffic struct {
+	Store    Store
+	Config   *config.Config
+	Where    []ask.Matcher
+	From, To time.Time
+}
+
+func (t Traffic) ask(ctx context.Context, by []string, top int, where ...ask.Matcher) (store.Answer, error) {
+	return t.Store.Ask(ctx, store.Question{
+		Name: Metric, Kind: wire.KindCounter, Where: slices.Concat(t.Where, where), By: by, From: t.From, To: t.To, Top: top,
+	})
+}
+
+func (t Traffic) between(from, to time.Time) Traffic {
+	t.From, t.To = from, to
+	return t
+}
+
+// metric returns the catalogue's entry, or an empty one, about which Ask will complain.
+func (t Traffic) metric() store.Metric {
+	for _, m := range t.Store.Metrics() {
+		if m.Name == Metric && m.Kind == wire.KindCounter {
+			return m
+		}
+	}
+	return store.Metric{}
+}
+
+// withZones adds to by the zone tags, if there are any. Without them, everything is unpriced.
+func (t Traffic) withZones(by ...string) []string {
+	for _, tag := range t.metric().Tags {
+		if (tag == "src_zone" || tag == "dst_zone") && !slices.Contains(by, tag) {
+			by = append(slices.Clip(by), tag)
+		}
+	}
+	return by
+}
