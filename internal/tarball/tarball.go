@@ -109,7 +109,7 @@ func verify(r io.Reader, kind Kind, sums map[string]string) error {
 	var m manifest
 	switch err := json.NewDecoder(r).Decode(&m); {
 	case err != nil:
-		return fmt.Errorf("the %s's manifest is damaged: %w", kind, err)
+		return fmt.Errorf("the %s's manifest is damaged or cut short: %w", kind, err)
 	case m.Version != version:
 		return fmt.Errorf("the %s has version %d, and this release reads version %d", kind, m.Version, version)
 	case m.Kind != kind:
