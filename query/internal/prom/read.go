@@ -1,0 +1,160 @@
+package prom
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/VictoriaMetrics/metricsql"
+
+	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/wire"
+)
+
+const (
+	// lookback is how long a gauge's reading holds, as in Prometheus.
+	lookback = int64(5 * time.Minute / time.Millisecond)
+	// present is how far a client's "now" may be from ours.
+	present = int64(2 * time.Second / time.Millisecond)
+)
+
+// A scan reads one source, for the steps of a grid.
+type scan struct {
+	source
+	rollup
+	// group is what the store groups by.
+	group grouping
+	top   int
+	// byWindow is set if the rollup needs each window alone.
+	byWindow bool
+	// fills is set if a range that is too short for the stored data takes the last of them.
+	fills bool
+}
+
+// read evaluates a selector, bare or in a function over a range.
+func (e *evaluation) read(expr *metricsql.MetricExpr, r rollup, g grid, h hint) (result, error) {
+	sel, err := selectorOf(expr)
+	if err != nil {
+		return result{}, err
+	}
+	from := g.start - cmp.Or(r.span, max(lookback, g.step)) - e.window
+	sources := e.sources(append(sel, h.where...))
+	// Names that clash stand in each other's way only while both have data.
+	inRange := slices.DeleteFunc(slices.Clone(sources), func(src source) bool { return !src.hasData(from, g.end()) })
+	if len(inRange) > 0 {
+		sources = inRange
+	} else {
+		// One is read all the same, for its errors and notes.
+		sources = sources[:min(1, len(sources))]
+	}
+	if err := clash(sources); err != nil {
+		return result{}, err
+	}
+	out := newResult(g)
+	for _, src := range sources {
+		e.noteFeeds(src.kind, from, g.end())
+		if src.kind == wire.KindSet {
+			err = e.readSet(&out, src, r, g, h)
+		} else {
+			if len(sources) > 1 && h.op != "" {
+				h.top = 0 // a group's total is spread over the sources
+			}
+			err = e.readMetric(out, src, r, g, h)
+		}
+		if err != nil {
+			return result{}, err
+		}
+	}
+	return out, nil
+}
+
+func (e *evaluation) readMetric(out result, src source, r rollup, g grid, h hint) error {
+	s, err := e.plan(src, r, g, h)
+	if err != nil {
+		return err
+	}
+	if days := e.Store.DaysWithoutData(src.sentAs, time.UnixMilli(g.start-s.span), time.UnixMilli(g.end())); len(days) > 0 {
+		e.inform("%s has no data for %s.", src.name, showDays(days))
+	}
+	if g.instant || s.top == 0 {
+		return e.scan(out, s, g)
+	}
+	// Each step has a top of its own. One question for all groups is the faster way to it,
+	// as long as they fit in an answer.
+	all, spent := s, e.points
+	all.top = 0
+	// A scan that has spent nothing has added nothing.
+	if err := e.scan(out, all, g); !errors.Is(err, ask.ErrLimit) || e.points != spent || e.ctx.Err() != nil {
+		return err
+	}
+	for i := range g.n {
+		if err := e.scan(result{steps: out.steps[i : i+1]}, s, e.instant(g.at(i))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// plan decides how much of the work the store can do.
+func (e *evaluation) plan(src source, r rollup, g grid, h hint) (scan, error) {
+	s, gauge, bare := scan{source: src, rollup: r, group: allButName}, src.kind == wire.KindGauge, r.fn == ""
+	switch {
+	case gauge && r.needsDeltas():
+		return s, invalid("%s takes a counter, and %s is a gauge; use avg_over_time or max_over_time", r.fn, src.name)
+	case bare && gauge:
+		s.rollup, s.fills = rollup{fn: "last_over_time", span: ceil(lookback, max(g.step, e.window))}, true
+	case bare:
+		// The steps of a chart then add up to the total, with nothing lost between them.
+		s.rollup = rollup{fn: "increase", span: max(g.step, e.window), keepName: true}
+	case r.isRate():
+		s.span, s.fills = max(r.span, e.window), true
+	case r.span < e.window:
+		e.warn("The range %s is shorter than a window, which is %s, so many steps have no data.", showDuration(r.span), showDuration(e.window))
+	}
+
+	// merges is the aggregation that gives the same whether it comes before the rollup or after.
+	var merges string
+	switch {
+	case s.fn == "increase" || s.fn == "rate" || s.fn == "sum_over_time", gauge && s.fn == "count_over_time":
+		merges = "sum"
+	case gauge && s.fn == "min_over_time":
+		merges = "min"
+	case gauge && s.fn == "max_over_time", s.fn == "present_over_time":
+		merges = "max"
+	case gauge && s.fn == "avg_over_time":
+	case gauge && bare:
+		s.byWindow = g.n == 1 // a chart takes the mean of each step
+	default:
+		s.byWindow = true
+	}
+	if h.op == "any" || h.op == merges && merges != "" {
+		s.group = h.group
+	}
+	if merges == "sum" && !gauge && !src.hasBounds() {
+		s.top = h.top
+	}
+	return s, nil
+}
+
+// reaches returns each step's range, moved back to the ends of windows.
+func (e *evaluation) reaches(s scan, g grid) []reach {
+	reaches := make([]reach, g.n)
+	for i := range reaches {
+		reaches[i] = reach{after: floor(g.at(i)-s.span, e.window), upTo: floor(g.at(i), e.window)}
+	}
+	// Half a window would make a rate too low.
+	if g.instant && !s.isRate() {
+		reaches[0].upTo = e.rangeEnd(g.start)
+	}
+	return reaches
+}
+
+// rangeEnd returns the end of the last window that an instant sees. A query for
+// the present also sees what the open window has so far.
+func (e *evaluation) rangeEnd(t int64) int64 {
+	if e.asked.instant && floor(t, e.window) <= e.now+present && ceil(t, e.window) > e.now-present {
+		return ceil(t, e.window)
+	}
+	return floor(t, e.window)
+}
