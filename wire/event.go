@@ -67,8 +67,8 @@ type Import struct {
 	Day string `json:"day"` // as 2026-12-25
 	// Revision tells the backfills of a series and day apart, and orders them.
 	Revision int64 `json:"revision"`
-	// Replace voids that series' backfills of the day that have a lower Revision,
-	// and all of its events of the day that are no backfill.
+	// Replace applies to the day's series that have all the event's tags. It voids
+	// their backfills with a lower Revision, and all their events that are no backfill.
 	Replace bool `json:"replace,omitempty"`
 	Part    int  `json:"part"` // from 0
 	Last    bool `json:"last,omitempty"`

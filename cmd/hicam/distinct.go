@@ -16,6 +16,7 @@ type distinctCmd struct {
 	Diff      distinctDiffCmd      `cmd:"" help:"Count or store the ids that are in the first file and no other."`
 	Contains  distinctContainsCmd  `cmd:"" help:"Tell whether an id is in any file. Exits 0 if so, 1 if not, 2 on an error."`
 	Inspect   distinctInspectCmd   `cmd:"" help:"Check each file, and print its format, id type and size."`
+	Import    distinctImportCmd    `cmd:"" help:"Backfill days of a set in a running server from files."`
 }
 
 type distinctCountCmd struct{ distinctInput }

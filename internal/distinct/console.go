@@ -42,6 +42,8 @@ func (c *console) combining(fraction float64) {
 	c.show("combining", int64(1000*fraction), 1000, false)
 }
 
+func (c *console) sending(fraction float64) { c.show("sending", int64(1000*fraction), 1000, false) }
+
 func (c *console) show(phase string, done, total int64, bytes bool) {
 	if !c.terminal {
 		return

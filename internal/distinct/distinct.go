@@ -58,6 +58,10 @@ func (j Job) with(ctx context.Context, files []string, use func(*setfile.Inputs,
 	if err == nil {
 		err = errors.Join(use(in, c), in.Close())
 	}
+	return plainly(err)
+}
+
+func plainly(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return errors.New("interrupted")
 	}

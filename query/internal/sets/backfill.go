@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/hicam/hicam/bitmapagg"
 )
 
 // An import waits on a shelf of its own until all its parts have come. That shelf
@@ -41,13 +43,13 @@ func (s *Store) addPart(d *draft, t *set, a *arrival, at time.Time) error {
 		return nil
 	}
 	p.Parts, p.Complete = nil, true
-	if on := t.day(a.Day); on != nil && on.Replaced[a.Series] > id.Revision {
+	if t.day(a.Day).voids(a.Series, id.Revision) {
 		d.replaced++
 		return nil
 	}
 	t.noteTags(a.Series)
 	if p.Replace {
-		return s.replace(t, id)
+		return s.replace(t, a.Set.IDs, id)
 	}
 	t.attach(a.Day, sh.Runs)
 	return nil
@@ -61,8 +63,22 @@ func (t *set) attach(on day, runs []run) {
 	}
 }
 
-// replace makes a day's series the union of an import and of those that follow it.
-func (s *Store) replace(t *set, id shelfID) error {
+// voids reports whether a day has had a replacement that outranks members of that
+// series and revision, which is 0 if they are no import. The day may be nil.
+func (sh *shelf) voids(s series, revision int64) bool {
+	if sh != nil {
+		for tags, replaced := range sh.Replaced {
+			if replaced > revision && s.has(tags) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// replace takes from a day all series that have an import's tags, and gives it
+// those of their imports that still count, that one among them.
+func (s *Store) replace(t *set, ids bitmapagg.IDType, id shelfID) error {
 	sh := t.edit(periodID(Day, id.Day))
 	replaced := map[series]int64{}
 	maps.Copy(replaced, sh.Replaced)
@@ -70,36 +86,44 @@ func (s *Store) replace(t *set, id shelfID) error {
 
 	l := s.packs.lease()
 	defer l.end()
-	var kept []run
-	had := false
+	var kept, added []run
+	emptied := batch{} // these series stay, with no members, so that their 0 is published
 	for _, r := range sh.Runs {
-		p, err := l.open(r)
+		hides, shows := false, false
+		err := l.each([]run{r}, func(p *piece) {
+			if p.series.has(id.Series) {
+				hides, emptied[p.series] = true, bitmapagg.New(ids)
+			} else {
+				shows = true
+			}
+		})
 		if err != nil {
 			return err
 		}
-		if p.find(id.Series) != nil && !slices.Contains(r.Hidden, id.Series) {
-			r.Hidden, had = append(slices.Clip(r.Hidden), id.Series), true
+		if hides {
+			r.Hidden = append(slices.Clip(r.Hidden), id.Series)
 		}
-		if len(r.Hidden) < len(p.pieces)-1 {
+		if shows {
 			kept = append(kept, r)
 		}
 	}
-	sh.Runs = kept
-
-	var runs []run
-	for other, sh := range t.Shelves {
-		if sh.Import.Complete && other.Day == id.Day && other.Series == id.Series && other.Revision >= id.Revision {
-			runs = append(runs, sh.Runs...)
+	for other, waiting := range t.Shelves {
+		if waiting.Import.Complete && other.Day == id.Day && other.Series.has(id.Series) && !sh.voids(other.Series, other.Revision) {
+			added = append(added, waiting.Runs...)
 		}
 	}
-	if t.attach(id.Day, runs); had {
-		t.regather(id.Day)
+	if len(emptied) == 0 {
+		t.attach(id.Day, added)
+		return nil
 	}
-	return nil
+	empty, err := s.batchRun(emptied.withWhole())
+	sh.Runs, sh.Loose = slices.Concat(kept, added, []run{empty}), true
+	t.regather(id.Day, false)
+	return err
 }
 
 // regather makes the periods around a day that has lost members anew, from their days.
-func (t *set) regather(on day) {
+func (t *set) regather(on day, trimmed bool) {
 	for _, p := range longPeriods {
 		part := Day
 		if p == Quarter {
@@ -111,7 +135,8 @@ func (t *set) regather(on day) {
 				runs = append(runs, sh.Runs...)
 			}
 		}
-		if t.Shelves[periodID(p, on)] = (&shelf{Runs: runs, Loose: true}); runs == nil {
+		sh := t.edit(periodID(p, on))
+		if sh.Runs, sh.Loose, sh.Trimmed = runs, true, sh.Trimmed || trimmed; runs == nil {
 			delete(t.Shelves, periodID(p, on))
 		}
 	}

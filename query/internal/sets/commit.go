@@ -130,7 +130,7 @@ func (s *Store) apply(ctx context.Context, r record) (*draft, error) {
 		if a.Window.Kind == window {
 			pile(place{a.Set, a.Window}, a)
 		}
-		if sh := t.day(a.Day); sh != nil && sh.Replaced[a.Series] > 0 {
+		if t.day(a.Day).voids(a.Series, 0) {
 			d.replaced++
 			continue
 		}

@@ -86,7 +86,7 @@ func (f *finder) search(sh *shelf) (bool, error) {
 			return found, err
 		}
 	}
-	rows, err := f.rows(f.lease, sh, nil)
+	rows, _, err := f.rows(f.lease, sh, nil)
 	if err != nil {
 		return false, err
 	}

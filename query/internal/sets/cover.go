@@ -61,14 +61,17 @@ type group struct {
 func (sc *scope) groups(l *lease, ids []shelfID, rowOf func(series) series) (map[series]group, error) {
 	groups := map[series]group{}
 	for _, id := range ids {
-		rows, err := sc.rows(l, sc.set.Shelves[id], rowOf)
+		sh := sc.set.Shelves[id]
+		rows, members, err := sc.rows(l, sh, rowOf)
 		if err != nil {
 			return nil, err
 		}
+		// Series that add up to the whole share no member, as where each user has one region.
+		tight, apart := id.Kind != window && !sh.Loose, members == sh.count()
 		for row, pieces := range rows {
 			g := groups[row]
-			g.disjoint = g.pieces == nil && id.Kind != window && !sc.set.Shelves[id].Loose &&
-				!slices.ContainsFunc(pieces, func(p *piece) bool { return p.series != pieces[0].series })
+			g.disjoint = g.pieces == nil && tight &&
+				(apart || !slices.ContainsFunc(pieces, func(p *piece) bool { return p.series != pieces[0].series }))
 			g.pieces = append(g.pieces, pieces...)
 			groups[row] = g
 		}
@@ -77,12 +80,13 @@ func (sc *scope) groups(l *lease, ids []shelfID, rowOf func(series) series) (map
 }
 
 // rows is groups for one shelf. A row that has all of its series is given the whole.
-func (sc *scope) rows(l *lease, sh *shelf, rowOf func(series) series) (_ map[series][]*piece, err error) {
+// Members is the sum of the series that it looked at, matching or not.
+func (sc *scope) rows(l *lease, sh *shelf, rowOf func(series) series) (_ map[series][]*piece, members uint64, err error) {
 	rows, all := map[series][]*piece{}, true
 	var row series
 	if sh.Loose || sc.tests != nil || rowOf != nil {
 		err = l.each(sh.Runs, func(p *piece) {
-			if !sc.matches(p.series) {
+			if members += p.members; !sc.matches(p.series) {
 				all = false
 				return
 			}
@@ -95,5 +99,5 @@ func (sc *scope) rows(l *lease, sh *shelf, rowOf func(series) series) (_ map[ser
 	if err == nil && all && len(rows) <= 1 && !sh.Loose {
 		rows[row], err = l.pieces(sh.Runs, whole)
 	}
-	return rows, err
+	return rows, members, err
 }

@@ -11,7 +11,7 @@ func (s *Store) expire() {
 			}
 			delete(d.edit(setID).Shelves, id)
 			if id.Kind == Day {
-				d.edit(setID).regather(id.Day)
+				d.edit(setID).regather(id.Day, true)
 				days++
 			} else if id.Kind == imported && !sh.Import.Complete {
 				s.metrics.abandoned.Inc()

@@ -70,6 +70,10 @@ func (im *importer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if req.check {
+		if len(req.types) > 1 {
+			respond.Error(w, http.StatusBadRequest, fmt.Sprintf("the set %q has had the id types %v; choose one with ids", req.name, req.types))
+			return
+		}
 		reply := importReply{}
 		if len(req.types) == 1 {
 			reply.IDs = req.types[0].String()
@@ -157,11 +161,14 @@ func (im *importer) nextImport(req importRequest) int64 {
 	defer im.revising.Unlock()
 	im.revision = max(im.revision, im.opts.Now().UnixMicro())
 	st, _ := im.current()
-	key := seriesOf(req.tags)
 	for _, ids := range st.idTypes(req.name) {
 		for id, sh := range st.Sets[setID{req.name, ids}].Shelves {
-			if id.Day == req.day {
-				im.revision = max(im.revision, id.Revision, sh.Replaced[key])
+			if id.Day != req.day {
+				continue
+			}
+			im.revision = max(im.revision, id.Revision)
+			for _, revision := range sh.Replaced {
+				im.revision = max(im.revision, revision)
 			}
 		}
 	}

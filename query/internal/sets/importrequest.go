@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -69,13 +68,13 @@ func (c calendar) parseImport(st *state, query string) (req importRequest, err e
 func parseTags(list []string) (map[string]string, error) {
 	tags := map[string]string{}
 	for _, tag := range list {
-		key, value, ok := strings.Cut(tag, "=")
-		if _, twice := tags[key]; !ok || twice {
+		// An empty value is not taken for no tag, since a replacement would then void more than was meant.
+		key, value, _ := strings.Cut(tag, "=")
+		if _, twice := tags[key]; value == "" || twice {
 			return nil, fmt.Errorf("the tag %.60q is not of the form key=value, or its key is given twice", tag)
 		}
 		tags[key] = value
 	}
-	maps.DeleteFunc(tags, func(_, value string) bool { return value == "" })
 	if encoded, _ := json.Marshal(tags); len(tags) > wire.MaxTags || len(encoded) > 2*wire.MaxTagBytes { // only strings
 		return nil, fmt.Errorf("a series has at most %d tags, of %d bytes together", wire.MaxTags, wire.MaxTagBytes)
 	}

@@ -93,11 +93,11 @@ func (p *pack) find(s series) *piece {
 	return nil
 }
 
-// visible yields the pieces of all series but the hidden ones and the whole.
+// visible yields the pieces of all series but the whole and those with hidden tags.
 func (p *pack) visible(hidden []series) func(func(*piece) bool) {
 	return func(yield func(*piece) bool) {
 		for i := range len(p.pieces) - 1 {
-			if !slices.Contains(hidden, p.pieces[i].series) && !yield(&p.pieces[i]) {
+			if !slices.ContainsFunc(hidden, p.pieces[i].series.has) && !yield(&p.pieces[i]) {
 				return
 			}
 		}

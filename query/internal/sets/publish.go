@@ -120,7 +120,7 @@ func (c calendar) unpublished(st *state) (due []place) {
 			if sh.Changed <= st.Published || sh.Loose || id.Kind == window || id.Kind == imported {
 				continue
 			}
-			if first, end := id.Kind.around(id.Day); first >= c.oldest || end > c.today || t.first > c.oldest {
+			if _, end := id.Kind.around(id.Day); !sh.Trimmed || end > c.today {
 				due = append(due, place{setID, id})
 			}
 		}

@@ -98,6 +98,7 @@ func (s *Store) save() error {
 }
 
 // sweep removes the files that no state in use has, and fails if one that it has is gone.
+// It must not follow a failed save, after which nobody knows which state is on disk.
 func (s *Store) sweep() error {
 	s.mu.Lock()
 	states := append(slices.Collect(maps.Keys(s.pinned)), s.state, s.saved)

@@ -95,6 +95,9 @@ func (sc *scope) setRange(c calendar, from, to time.Time, each Period) error {
 	} else {
 		sc.From, sc.To = sc.first.start(c.zone), sc.end.start(c.zone)
 		sc.noteZones(c.zone)
+		if sc.first < c.oldest {
+			sc.Warnings = append(sc.Warnings, fmt.Sprintf("The range starts outside retention: sets are kept from %s on.", c.oldest))
+		}
 	}
 	for d := sc.first; d < min(sc.end, c.today+1); d++ {
 		if sc.set.day(d) == nil {

@@ -58,6 +58,16 @@ func (s series) value(tag string) string {
 	return ""
 }
 
+// has reports whether s has each of those tags, with its value.
+func (s series) has(tags series) bool {
+	for key, value := range tags.all {
+		if s.value(key) != value {
+			return false
+		}
+	}
+	return true
+}
+
 func (s series) tags() map[string]string { return maps.Collect(s.all) }
 
 // checkSeries holds a name and tags to the limits of a batch, with room for the

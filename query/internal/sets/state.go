@@ -69,9 +69,10 @@ type shelf struct {
 	// the whole, so their counts add up. If it is, their wholes mean nothing.
 	Loose   bool
 	Changed uint64 // the Clock when a period's counts last changed
+	Trimmed bool   // retention has taken days from the period
 
 	Zones    []string         // in which a day's events were put in it
-	Replaced map[series]int64 // the revision of a day's latest replacement
+	Replaced map[series]int64 // by their tags, the revisions of a day's latest replacements
 
 	Import progress
 }
@@ -92,7 +93,7 @@ type run struct {
 	Members uint64   // in all its partials
 	Whole   uint64   // in that of the whole
 	Data    []byte   // nil if it is a file
-	Hidden  []series // that this shelf no longer takes from it
+	Hidden  []series // this shelf no longer takes the series that have one of these sets of tags
 
 	pack *pack // of Data
 }

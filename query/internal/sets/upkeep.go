@@ -3,7 +3,6 @@ package sets
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"time"
@@ -76,7 +75,8 @@ func (s *Store) doJob(ctx context.Context, m *merge, unpin func()) error {
 	defer s.writing.Unlock()
 	s.job = nil
 	if err != nil {
-		return errors.Join(err, s.sweep())
+		_ = s.packs.remove(m.output) // at once, since the disk may be full; there may be no file
+		return err
 	}
 	d := s.state.draft()
 	if err := s.finish(d, m, merged); err != nil {
