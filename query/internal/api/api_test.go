@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hicam/hicam/internal/answer"
 	"github.com/hicam/hicam/query/internal/ask"
 	"github.com/hicam/hicam/wire"
 )
@@ -121,9 +122,12 @@ func TestEveryAnswerSaysHowCompleteItIs(t *testing.T) {
 		{To: daysAgo(9), Detail: "long ago"}, {From: daysAgo(1), To: daysAgo(1).Add(time.Hour), Detail: "expired\r\n"},
 	}})
 	for _, target := range targets {
-		a := r.ask(target, "from=2026-12-23")
-		if a.First != nil {
-			a = *a.Second
+		a := decode[struct {
+			answer.Completeness
+			Second *answer.Completeness
+		}](r, target, "from=2026-12-23")
+		if a.Second != nil {
+			a.Completeness = *a.Second
 		}
 		r.equal(target, []any{stamp(a.From), stamp(*a.AsOf), *a.AgeSeconds, a.Stalled, a.FillingFrom.Equal(asOf), a.DaysWithoutData, len(a.Gaps), a.To.After(now)},
 			"[2026-12-23T00:00:00+05:30 2026-12-25T09:50:30+05:30 600 true true [2026-12-23 2026-12-24] 1 true]")

@@ -14,11 +14,12 @@ import (
 )
 
 func members(name string, at time.Time, ids []string, tags ...string) wire.Event {
-	set, partial := bitmapagg.New(bitmapagg.Hash64), &bytes.Buffer{}
+	set := bitmapagg.New(bitmapagg.Hash64)
 	must(0, set.AddAll(ids))
-	must(set.WriteTo(partial))
+	var partial bytes.Buffer
+	must(set.WriteTo(&partial))
 	e := event(wire.KindSet, name, at, tags...)
-	e.IDs, e.Partial = "hash64", partial.Bytes()
+	e.IDs, e.Partial = set.Type().String(), partial.Bytes()
 	return e
 }
 
@@ -44,7 +45,7 @@ func (r *rig) visit() (all visits) {
 	rng := rand.New(rand.NewPCG(4, 3))
 	var events []wire.Event
 	for i := range 200 {
-		at, region := now.Add(-rng.N(pick(rng, 50*time.Minute, 40*24*time.Hour, 40*24*time.Hour))).Truncate(time.Minute), pick(rng, "eu", "us")
+		at, region := now.Add(-upTo(rng, pick(rng, 50*time.Minute, 40*24*time.Hour, 40*24*time.Hour))).Truncate(time.Minute), pick(rng, "eu", "us")
 		ids := []string{fmt.Sprint("once", i)}
 		for range 10 {
 			ids = append(ids, fmt.Sprint(rng.IntN(600)))
@@ -118,9 +119,15 @@ func TestMembersAndCohortsEqualANaiveModel(t *testing.T) {
 
 func TestALongCountShowsItsProgress(t *testing.T) {
 	r := newRig(t, "")
-	want := len(r.visit().users(daysAgo(30), daysAgo(2), ""))
+	// The store takes a count for long if it unites very many series.
+	const want = 100
+	var events []wire.Event
+	for i := range 9000 {
+		events = append(events, members("users", daysAgo(1), []string{fmt.Sprint(i % want)}, fmt.Sprint("page=", i), fmt.Sprint("half=", i%2)))
+	}
+	r.commit(events...)
 	r.tick.Store(int64(progressEvery))
-	res, body := r.get("/v1/distinct?name=users&from=-30d&to=-3d&progress=true")
+	res, body := r.get("/v1/distinct?name=users&from=-1d&where_not=page=0&progress=true")
 	lines := strings.Split(strings.TrimSpace(string(body)), "\n")
 	if len(lines) < 2 || res.Header.Get("Content-Type") != "application/x-ndjson" {
 		t.Fatalf("%v\n%s", res.Header, body)
@@ -137,6 +144,6 @@ func TestALongCountShowsItsProgress(t *testing.T) {
 	r.equal("the count", a.Rows[0].Value, want)
 
 	r.configure("query: {max_rows: 1}")
-	res, body = r.get("/v1/distinct?name=users&by=region&from=-29d&progress=true")
+	res, body = r.get("/v1/distinct?name=users&by=half&from=-1d&progress=true")
 	r.mentions("a failure after the first line", res.Status+string(body), "200", `{"progress":`, "\n"+`{"error":"`, "max_rows")
 }

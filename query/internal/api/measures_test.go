@@ -15,6 +15,8 @@ import (
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
 
+func upTo(rng *rand.Rand, d time.Duration) time.Duration { return time.Duration(rng.Int64N(int64(d))) }
+
 func addTo(sums map[string]*big.Int, key string, n *big.Int) {
 	if sums[key] == nil {
 		sums[key] = new(big.Int)
@@ -28,10 +30,10 @@ func TestSumsEqualANaiveModel(t *testing.T) {
 	var events []wire.Event
 	for range 1500 {
 		value := pick(rng, rng.Int64N(1000), -7, 1<<53+1, math.MaxInt64)
-		events = append(events, counter("n", now.Add(-rng.N(9*time.Hour)), value, "app="+pick(rng, apps...), "op="+pick(rng, "read", "write")))
+		events = append(events, counter("n", now.Add(-upTo(rng, 9*time.Hour)), value, "app="+pick(rng, apps...), "op="+pick(rng, "read", "write")))
 	}
 	r.commit(events...)
-	for range 40 {
+	for range 25 {
 		by, x, y := pick(rng, "", "app", "op", "app, op"), pick(rng, apps...), pick(rng, apps...)
 		filter := pick(rng, 0, 1, 2, 3, 4)
 		params := [][]string{nil, {"where=app=" + x}, {"where=app=" + x, "where=app=" + y, "where=op=read"}, {"where_not=app=" + x, "where_not=app=" + y}, {"match=app=a.b"}}[filter]

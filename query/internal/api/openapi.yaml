@@ -53,7 +53,7 @@ paths:
     get:
       operationId: gauge
       summary: A gauge's readings
-      description: The range is the last 24 hours by default. Groups with the highest `max` come first.
+      description: The range is the last 24 hours by default. Groups with the most readings come first.
       parameters:
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/by"

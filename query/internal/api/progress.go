@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"math"
 	"net/http"
-	"sync"
 	"time"
 )
 
@@ -17,15 +16,13 @@ type progress struct {
 	w   http.ResponseWriter
 	now func() time.Time
 
-	mu       sync.Mutex // a count has several workers
 	last     time.Time
 	fraction float64
 	started  bool
 }
 
+// tell is called on the request's own goroutine.
 func (p *progress) tell(fraction float64) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	if now := p.now(); now.Sub(p.last) >= progressEvery {
 		p.last, p.fraction = now, max(p.fraction, math.Floor(fraction*1000)/1000)
 		p.write(map[string]float64{"progress": p.fraction})

@@ -51,7 +51,7 @@ func TestTheBillEqualsANaiveModel(t *testing.T) {
 	var events []wire.Event
 	for range 3000 {
 		// Many fall in the minutes around a midnight, where prices and months change.
-		at := daysAgo(rng.IntN(56)).Add(pick(rng, -time.Minute, 0, rng.N(10*time.Hour)))
+		at := daysAgo(rng.IntN(56)).Add(pick(rng, -time.Minute, 0, upTo(rng, 10*time.Hour)))
 		src, dst := pick(rng, "a", "a", "b", "c", "unknown"), pick(rng, "a", "b", "c", "unknown")
 		events = append(events, moved(at, pick(rng, rng.Int64N(1e11), math.MaxInt64), "read", src, dst, "user="+pick(rng, "etl", "ml", ""), "app="+pick(rng, "x", "y")))
 	}
