@@ -15,11 +15,13 @@ import { here } from "./url.js";
 /** As many as there are colours. */
 export const MOST_SERIES = 7;
 
-/** @param {{from: string, to: string, step_ms: number}} answer @returns {number[]} */
-export function edgesOf(answer) {
-  const edges = [], to = Date.parse(answer.to);
-  for (let time = Date.parse(answer.from); time < to; time += answer.step_ms) edges.push(time);
-  return [...edges, to];
+/** @param {{from: string, to: string, step_ms: number, rows: {time: string}[]}} answer @returns {number[]} */
+export function edgesOf({ from, to, step_ms: step, rows }) {
+  const start = Date.parse(from), end = Date.parse(to), edges = [];
+  // Steps of days may follow the calendar, and so shift by an hour when the clocks change.
+  const stated = new Map(rows.map((row) => Date.parse(row.time)).map((time) => [Math.round((time - start) / step), time]));
+  for (let time = start; (time = stated.get(edges.length) ?? time) < end; time += step) edges.push(time);
+  return [...edges, end];
 }
 
 /**

@@ -1,0 +1,24 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/hicam/hicam/internal/demo"
+)
+
+type demoCmd struct {
+	Listen string `default:"127.0.0.1:8470" help:"HTTP address."`
+}
+
+func (c *demoCmd) Run(ctx context.Context) error {
+	return demo.Run(ctx, demo.Options{
+		Listen: c.Listen,
+		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Listening: func(url string) {
+			fmt.Printf("Open %s\nThe traffic is simulated. Ctrl-C stops the demo and removes its data.\n", url)
+		},
+	})
+}
