@@ -44,8 +44,8 @@ func runHicam(t *testing.T, env string, args ...string) (output string, ok bool)
 	return string(out), err == nil
 }
 
-func TestABareServerWritesAFileAndSaysWhere(t *testing.T) {
-	s := startServer(t, "--flush-interval", "1h")
+func TestAReducerWithNoSinkWritesAFileAndSaysWhere(t *testing.T) {
+	s := startServer(t, "--role", "reducer", "--flush-interval", "1h")
 	if status, body := s.Post(`{"counters":[{"name":"n","value":9007199254740993}]}`); status != 200 || body != `{"accepted":1,"duplicate":false}`+"\n" {
 		t.Fatal(status, body)
 	}
@@ -74,6 +74,8 @@ func TestMistakesOnTheCommandLineAreNamed(t *testing.T) {
 		"serve --memory 512":                       "with its unit",
 		"serve --config absent.yaml":               "absent.yaml: no such file",
 		"serve --listen 127.0.0.1:0 --advertise h": "--advertise: ",
+		"serve --role query":                       "needs --kafka",
+		"restore /dev/null":                        "no whole HiCam backup",
 		"check-config":                             "name the file",
 	} {
 		if out, ok := runHicam(t, "", strings.Fields(args)...); ok || !strings.Contains(out, want) {

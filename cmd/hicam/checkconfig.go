@@ -18,7 +18,7 @@ func (c *checkConfigCmd) Run() error {
 	if file == "" {
 		return errors.New("name the file to check")
 	}
-	if _, err := server.ReadRules(file); err != nil {
+	if _, _, err := server.ReadConfig(file); err != nil {
 		return err
 	}
 	_, err := fmt.Printf("%s is valid\n", file)

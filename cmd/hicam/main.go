@@ -11,9 +11,15 @@ import (
 )
 
 type cli struct {
-	Serve       serveCmd       `cmd:"" help:"Take batches of metrics, sum them, and flush events."`
+	Serve       serveCmd       `cmd:"" help:"Take batches of metrics, sum them, flush events, and answer questions."`
+	Demo        demoCmd        `cmd:"" help:"Run a server with simulated traffic, to see the dashboard alive."`
 	Tail        tailCmd        `cmd:"" help:"Print events from Kafka or a file, each once."`
+	Top         topCmd         `cmd:"" help:"Show who moves the most bytes, live."`
+	Report      reportCmd      `cmd:"" help:"Print who pays what for bytes between zones."`
 	Distinct    distinctCmd    `cmd:"" help:"Count distinct ids exactly, and store, merge and compare sets of them."`
+	Export      exportCmd      `cmd:"" help:"Write a running server's sums, gauges and histograms as Hive-partitioned Parquet."`
+	Backup      backupCmd      `cmd:"" help:"Copy a running server's stores into one file."`
+	Restore     restoreCmd     `cmd:"" help:"Unpack a backup into a data directory."`
 	CheckConfig checkConfigCmd `cmd:"" help:"Check a configuration file."`
 	Version     versionCmd     `cmd:"" help:"Print the version of HiCam and of its formats."`
 }

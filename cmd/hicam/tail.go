@@ -49,7 +49,7 @@ func (c *tailCmd) Run(ctx context.Context) error {
 	}
 	r, err := sink.OpenReader(ctx, cfg)
 	if errors.Is(err, fs.ErrNotExist) && c.File == "" {
-		return fmt.Errorf("%w; give the events file, the server's --data-dir, or --kafka", err)
+		return fmt.Errorf("%w; give --kafka or an events file, which hicam serve writes if it has --events-file", err)
 	}
 	if err != nil {
 		return err

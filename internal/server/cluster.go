@@ -12,8 +12,8 @@ import (
 	"github.com/hicam/hicam/discovery"
 )
 
-// cluster is this reducer's place among the others. Without ZooKeeper, it has
-// only self.
+// cluster is this process's view of the reducers. Without ZooKeeper it has only
+// self, which is zero if the process is no reducer.
 type cluster struct {
 	self         discovery.Reducer
 	registration *discovery.Registration
@@ -21,20 +21,26 @@ type cluster struct {
 }
 
 func (s *server) join(address string) (_ *cluster, err error) {
-	c := &cluster{self: discovery.Reducer{ID: s.reducer.ID(), Address: address}}
+	c := &cluster{}
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, fmt.Errorf("--advertise: %w", err)
 	}
+	if s.reducer != nil {
+		c.self = discovery.Reducer{ID: s.reducer.ID(), Address: address}
+	}
 	if s.opts.Zookeeper == "" {
 		return c, nil
 	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
+	if s.reducer != nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
 		return nil, fmt.Errorf("others cannot dial %s; set --advertise to this machine's HOST:PORT", address)
 	}
 	opts := discovery.Options{Logger: s.log}
 	if c.watcher, err = discovery.Watch(s.opts.Zookeeper, opts); err != nil {
 		return nil, fmt.Errorf("--zookeeper: %w", err)
+	}
+	if s.reducer == nil {
+		return c, nil
 	}
 	if c.registration, err = discovery.Register(s.opts.Zookeeper, c.self, opts); err != nil {
 		c.watcher.Close()
@@ -53,20 +59,22 @@ func (s *server) join(address string) (_ *cluster, err error) {
 
 // reducers returns the live ones. One that answers is live, whatever ZooKeeper says.
 func (c *cluster) reducers() []discovery.Reducer {
-	var list []discovery.Reducer
+	list := []discovery.Reducer{}
 	if c.watcher != nil {
-		list = c.watcher.Reducers()
+		list = append(list, c.watcher.Reducers()...)
 	}
 	i, listed := slices.BinarySearchFunc(list, c.self.ID, func(r discovery.Reducer, id string) int { return strings.Compare(r.ID, id) })
-	if listed {
+	if listed || c.self.ID == "" {
 		return list
 	}
-	return slices.Insert(slices.Clip(list), i, c.self)
+	return slices.Insert(list, i, c.self)
 }
 
 func (c *cluster) leave() {
-	if c.watcher != nil {
+	if c.registration != nil {
 		c.registration.Close()
+	}
+	if c.watcher != nil {
 		c.watcher.Close()
 	}
 }

@@ -13,21 +13,24 @@ import (
 type Options struct {
 	Listen    string `default:"127.0.0.1:8470" help:"HTTP address."`
 	DataDir   string `default:"./hicam-data" help:"Directory for all state; locked against a second process."`
-	Role      string `default:"all" enum:"all,reducer" help:"What this process does: ${enum}."`
-	Config    string `placeholder:"FILE" help:"YAML file of rules, zones and owners; reloaded on SIGHUP."`
+	Role      string `default:"all" enum:"all,reducer,query" help:"What this process does: ${enum}."`
+	Config    string `placeholder:"FILE" help:"YAML file of rules, zones, prices, quotas and retention; reloaded on SIGHUP."`
 	Advertise string `placeholder:"HOST:PORT" help:"The address that others dial. By default, the one listened on."`
-	Zookeeper string `placeholder:"HOST:PORT,...[/CHROOT]" help:"Register in this ZooKeeper."`
+	Zookeeper string `placeholder:"HOST:PORT,...[/CHROOT]" help:"Where reducers register."`
+
+	Replica bool `help:"Answer questions, but leave publishing distinct totals and archiving to another query process."`
 
 	FlushInterval time.Duration `default:"5s" help:"Time between flushes."`
 	Window        time.Duration `default:"1m" help:"Width of an event-time window; it must divide a day."`
 
 	EventsFile       string   `placeholder:"FILE" help:"Also append each event to this file, one JSON line each."`
-	Kafka            []string `placeholder:"HOST:PORT" help:"Write events to these brokers."`
-	TopicPrefix      string   `default:"hicam" help:"Events go to the topics PREFIX.metrics and PREFIX.sets."`
+	Kafka            []string `placeholder:"HOST:PORT" help:"Brokers that a reducer writes events to, and the query role reads them from."`
+	TopicPrefix      string   `default:"hicam" help:"Events go to the topics PREFIX.metrics, PREFIX.sets and PREFIX.distinct."`
 	TopicPartitions  int      `default:"6" help:"Partitions of a topic that HiCam creates."`
 	TopicReplication int      `placeholder:"N" help:"Replicas of a topic that HiCam creates. By default, the cluster's default."`
 
 	Memory          Size          `default:"2GiB" help:"Memory for tables and remembered batch ids."`
+	QueryMemory     Size          `default:"2GiB" help:"Memory for the query role's stores and questions."`
 	MaxOutbox       Size          `default:"8GiB" help:"Disk for events that wait for a sink; past it, batches get 503."`
 	RememberIDs     time.Duration `default:"6h" name:"remember-ids" help:"For how long a batch's id is remembered."`
 	MaxConnections  int           `default:"20000" help:"Open HTTP connections; further ones wait."`
@@ -36,6 +39,11 @@ type Options struct {
 
 	LogFormat string `default:"text" enum:"text,json" help:"Format of the log on standard error: ${enum}."`
 	Pprof     bool   `help:"Serve Go's profiles under /debug/pprof/."`
+
+	// Simulated labels every page as showing simulated traffic.
+	Simulated bool `kong:"-"`
+	// Listening, if set, is called once requests are taken.
+	Listening func(url string) `kong:"-"`
 }
 
 // Validate refuses values that a flag's type lets through.
@@ -53,6 +61,15 @@ func (o *Options) Validate() (err error) {
 	positive("read-timeout", int64(o.ReadTimeout))
 	if o.Memory < 1<<20 || o.MaxOutbox < 1<<10 {
 		err = errors.Join(err, errors.New("--memory must be at least 1MiB, and --max-outbox 1KiB; write a size with its unit, such as 512MiB"))
+	}
+	if o.QueryMemory < 256<<20 {
+		err = errors.Join(err, errors.New("--query-memory must be at least 256MiB"))
+	}
+	if o.Role == roleQuery && len(o.Kafka) == 0 {
+		err = errors.Join(err, errors.New("--role query needs --kafka to read events from; to run alone, leave out --role"))
+	}
+	if o.Role == roleQuery && o.EventsFile != "" {
+		err = errors.Join(err, errors.New("--events-file is written by a reducer, and --role query has none; use hicam tail --kafka"))
 	}
 	return err
 }

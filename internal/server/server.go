@@ -1,5 +1,5 @@
-// Package server is hicam serve: it joins a reducer, its sinks, ZooKeeper and
-// the HTTP routes into one process.
+// Package server is hicam serve: it joins a reducer, its sinks, the query role,
+// ZooKeeper and the HTTP routes into one process.
 package server
 
 import (
@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -21,7 +22,9 @@ import (
 	"golang.org/x/net/netutil"
 	"golang.org/x/sys/unix"
 
+	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/internal/vfs"
+	"github.com/hicam/hicam/query"
 	"github.com/hicam/hicam/reducer"
 )
 
@@ -29,8 +32,13 @@ type server struct {
 	opts     Options
 	log      *slog.Logger
 	registry *prometheus.Registry
-	reducer  *reducer.Reducer
+	config   atomic.Pointer[config.Config]
 	cluster  *cluster
+
+	// A role that the process does not have is nil.
+	reducer *reducer.Reducer
+	sinks   *sinks
+	query   *query.Service
 }
 
 // Run serves until ctx ends, then flushes and delivers for a bounded time. It
@@ -43,10 +51,11 @@ func Run(ctx context.Context, opts Options, log *slog.Logger, reload <-chan os.S
 	pacer.Go(func() { paceGC(pacing) })
 	defer func() { stopPacing(); pacer.Wait() }()
 
-	rules, err := ReadRules(opts.Config)
+	settings, rules, err := ReadConfig(opts.Config)
 	if err != nil {
 		return err
 	}
+	s.config.Store(settings)
 	unlock, err := lock(opts.DataDir)
 	if err != nil {
 		return err
@@ -58,21 +67,19 @@ func Run(ctx context.Context, opts Options, log *slog.Logger, reload <-chan os.S
 	}
 	defer func() { _ = listener.Close() }() // if serve has not
 
-	sinks, err := s.openSinks()
-	if err != nil {
-		return err
+	// The stores close last, so that the reducer's last flush reaches them.
+	if opts.Role != roleReducer {
+		if err := s.openQuery(); err != nil {
+			return err
+		}
+		defer s.closeQuery()
 	}
-	defer sinks.close()
-	s.reducer, err = reducer.Open(reducer.Options{
-		Dir: filepath.Join(opts.DataDir, "reducer"), Sinks: sinks.byName, Rules: rules,
-		FlushInterval: opts.FlushInterval, Window: opts.Window, RememberIDs: opts.RememberIDs,
-		MemoryBytes: int64(opts.Memory), OutboxBytes: int64(opts.MaxOutbox),
-		Logger: log, Metrics: s.registry,
-	})
-	if err != nil {
-		return err
+	if opts.Role != roleQuery {
+		if err := s.openReducer(rules); err != nil {
+			return err
+		}
+		defer s.closeReducer()
 	}
-	defer s.closeReducer()
 	if s.cluster, err = s.join(cmp.Or(opts.Advertise, listener.Addr().String())); err != nil {
 		return err
 	}
@@ -107,7 +114,11 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reload <-chan
 	reloader := s.newReloader()
 	stopped := make(chan error, 1)
 	go func() { stopped <- web.Serve(netutil.LimitListener(listener, s.maxConnections())) }()
-	s.log.Info("listening", "url", "http://"+listener.Addr().String(), "reducer", s.reducer.ID(), "data_dir", s.opts.DataDir)
+	url := "http://" + listener.Addr().String()
+	s.log.Info("listening", "url", url, "role", s.opts.Role, "reducer", s.cluster.self.ID, "data_dir", s.opts.DataDir)
+	if s.opts.Listening != nil {
+		s.opts.Listening(url)
+	}
 
 	for {
 		select {
@@ -115,7 +126,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reload <-chan
 			reloader.reload()
 		case err := <-stopped:
 			s.cluster.leave()
-			return err
+			return errors.Join(err, web.Close())
 		case <-ctx.Done():
 			s.log.Info("shutting down")
 			s.cluster.leave()
@@ -145,14 +156,4 @@ func (s *server) maxConnections() int {
 	}
 	s.log.Warn("the limit on open files allows fewer connections than --max-connections", "open_files", files.Cur, "connections", spare)
 	return int(spare)
-}
-
-func (s *server) closeReducer() {
-	ctx, cancel := context.WithTimeout(context.Background(), s.opts.ShutdownTimeout)
-	defer cancel()
-	if err := s.reducer.Close(ctx); err != nil {
-		s.log.Warn("stopped with work left on disk, which the next start takes up", "left", err)
-	} else {
-		s.log.Info("stopped with every event delivered")
-	}
 }

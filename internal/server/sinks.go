@@ -27,7 +27,9 @@ func (s *server) openSinks() (*sinks, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	all := &sinks{byName: map[string]reducer.Sink{}, log: s.log, stop: stop}
 	path := s.opts.EventsFile
-	if path == "" && len(s.opts.Kafka) == 0 {
+	if s.embedded() {
+		all.byName[storeSink] = s.query
+	} else if path == "" && len(s.opts.Kafka) == 0 {
 		path = filepath.Join(s.opts.DataDir, "events.jsonl")
 	}
 	if path != "" {
@@ -40,10 +42,9 @@ func (s *server) openSinks() (*sinks, error) {
 		s.log.Info("writing events to a file", "file", path)
 	}
 	if len(s.opts.Kafka) > 0 {
-		kafka, err := sink.NewKafka(sink.KafkaConfig{
-			Brokers: s.opts.Kafka, TopicPrefix: s.opts.TopicPrefix, Partitions: s.opts.TopicPartitions, Replication: s.opts.TopicReplication,
-			Logger: s.log, Rejected: s.setAside(),
-		})
+		cfg := s.kafkaConfig()
+		cfg.Rejected = s.setAside()
+		kafka, err := sink.NewKafka(cfg)
 		if err != nil {
 			all.close()
 			return nil, fmt.Errorf("--kafka: %w", err)

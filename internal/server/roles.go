@@ -1,0 +1,74 @@
+package server
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/hicam/hicam/query"
+	"github.com/hicam/hicam/reducer"
+	"github.com/hicam/hicam/sink"
+)
+
+const (
+	roleReducer = "reducer"
+	roleQuery   = "query"
+
+	queryDir = "query" // in the data directory
+	// storeSink names the query role among the sinks of a reducer in the same process.
+	storeSink = "store"
+)
+
+func (s *server) kafkaConfig() sink.KafkaConfig {
+	return sink.KafkaConfig{
+		Brokers: s.opts.Kafka, TopicPrefix: s.opts.TopicPrefix, Partitions: s.opts.TopicPartitions, Replication: s.opts.TopicReplication, Logger: s.log,
+	}
+}
+
+// embedded reports whether events go from the reducer straight to the stores.
+func (s *server) embedded() bool { return s.opts.Role != roleReducer && len(s.opts.Kafka) == 0 }
+
+func (s *server) openQuery() (err error) {
+	s.query, err = query.Open(query.Options{
+		Dir: filepath.Join(s.opts.DataDir, queryDir), MemoryBytes: int64(s.opts.QueryMemory), Config: s.config.Load,
+		Window: s.opts.Window, FlushInterval: s.opts.FlushInterval, Kafka: s.kafkaConfig(), Replica: s.opts.Replica,
+		Logger: s.log, Metrics: s.registry,
+	})
+	return err
+}
+
+func (s *server) closeQuery() {
+	if err := s.query.Close(); err != nil {
+		s.log.Warn("could not close the stores; the next start recovers them", "error", err)
+	}
+}
+
+func (s *server) openReducer(rules *reducer.Rules) (err error) {
+	if s.sinks, err = s.openSinks(); err != nil {
+		return err
+	}
+	s.reducer, err = reducer.Open(reducer.Options{
+		Dir: filepath.Join(s.opts.DataDir, "reducer"), Sinks: s.sinks.byName, Rules: rules,
+		FlushInterval: s.opts.FlushInterval, Window: s.opts.Window, RememberIDs: s.opts.RememberIDs,
+		MemoryBytes: int64(s.opts.Memory), OutboxBytes: int64(s.opts.MaxOutbox),
+		Logger: s.log, Metrics: s.registry,
+	})
+	if err != nil {
+		s.sinks.close()
+		return err
+	}
+	if s.embedded() {
+		s.query.Watch(func() bool { return s.reducer.Delivered(storeSink) })
+	}
+	return nil
+}
+
+func (s *server) closeReducer() {
+	defer s.sinks.close()
+	ctx, cancel := context.WithTimeout(context.Background(), s.opts.ShutdownTimeout)
+	defer cancel()
+	if err := s.reducer.Close(ctx); err != nil {
+		s.log.Warn("stopped with work left on disk, which the next start takes up", "left", err)
+	} else {
+		s.log.Info("stopped with every event delivered")
+	}
+}

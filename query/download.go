@@ -1,0 +1,92 @@
+package query
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hicam/hicam/internal/respond"
+	"github.com/hicam/hicam/internal/tarball"
+	"github.com/hicam/hicam/query/internal/ask"
+)
+
+// A download may take any time, as long as its receiver does not pause for this long.
+const downloadPatience = time.Minute
+
+func (s *Service) backup(w http.ResponseWriter, r *http.Request) {
+	s.download(w, tarball.Backup, func(dir string) error {
+		if err := s.store.Backup(r.Context(), filepath.Join(dir, storeDir)); err != nil {
+			return err
+		}
+		return s.sets.Backup(r.Context(), filepath.Join(dir, setsDir))
+	})
+}
+
+func (s *Service) export(w http.ResponseWriter, r *http.Request) {
+	from, to, err := exportRange(r.URL.RawQuery, s.opts.Config().Location())
+	if err != nil {
+		respond.Error(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	s.download(w, tarball.Export, func(dir string) error { return s.store.Export(r.Context(), dir, from, to) })
+}
+
+// exportRange is all time by default.
+func exportRange(query string, zone *time.Location) (from, to time.Time, err error) {
+	params, err := url.ParseQuery(query)
+	if err != nil {
+		return from, to, err
+	}
+	for name, values := range params {
+		if name != "from" && name != "to" || len(values) > 1 {
+			return from, to, ask.Errorf(ask.ErrInvalid, "unknown or repeated parameter %.40q; this route takes from and to", name)
+		}
+	}
+	now := time.Now()
+	from, fromErr := ask.ParseTime(cmp.Or(params.Get("from"), "1970-01-01T00:00:00Z"), now, zone)
+	to, toErr := ask.ParseTime(cmp.Or(params.Get("to"), now.Add(2*time.Hour).Format(time.RFC3339)), now, zone)
+	if err = cmp.Or(fromErr, toErr); err == nil && !from.Before(to) {
+		err = errors.New("from must be before to, which is exclusive")
+	}
+	return from, to, err
+}
+
+// download answers with what fill leaves in an empty directory.
+func (s *Service) download(w http.ResponseWriter, kind tarball.Kind, fill func(dir string) error) {
+	if !s.downloading.TryLock() {
+		w.Header().Set("Retry-After", "10")
+		respond.Error(w, http.StatusTooManyRequests, "another export or backup is under way; try again when it is done")
+		return
+	}
+	defer s.downloading.Unlock()
+	out := patientWriter{w}
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // where there are no deadlines, none needs lifting
+
+	dir := s.path(scratchDir)
+	defer func() { _ = os.RemoveAll(dir) }() // or the next start does
+	err := os.Mkdir(dir, 0o750)
+	if err == nil {
+		err = fill(dir)
+	}
+	if err != nil {
+		s.opts.Logger.Warn("could not make a download", "kind", kind, "error", err)
+		respond.Error(w, http.StatusInternalServerError, err.Error())
+		return
+	}
+	w.Header().Set("Content-Type", "application/x-tar")
+	if err := tarball.Write(out, kind, dir); err != nil {
+		s.opts.Logger.Warn("a download broke off", "kind", kind, "error", err)
+		panic(http.ErrAbortHandler) // so that no receiver takes it for whole
+	}
+}
+
+type patientWriter struct{ http.ResponseWriter }
+
+func (w patientWriter) Write(b []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(downloadPatience)) // as above
+	return w.ResponseWriter.Write(b)
+}

@@ -1,0 +1,53 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/hicam/hicam/sink"
+)
+
+func (s *Service) followKafka() error {
+	out, err := sink.NewKafka(s.opts.Kafka)
+	if err != nil {
+		return fmt.Errorf("--kafka: %w", err)
+	}
+	s.closers = append(s.closers, out.Close)
+	turn := semaphore.NewWeighted(1) // a sink is for one goroutine
+	s.write = func(ctx context.Context, records []sink.Record) error {
+		if err := turn.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer turn.Release(1)
+		return out.Write(ctx, records)
+	}
+
+	for _, f := range s.feeds() {
+		r, err := f.OpenKafka(s.running, sink.ReaderConfig{Brokers: s.opts.Kafka.Brokers, TopicPrefix: s.opts.Kafka.TopicPrefix})
+		if err != nil {
+			return err
+		}
+		s.closers = append(s.closers, r.Close)
+		s.loops.Go(func() { f.Follow(s.running, r) })
+	}
+	if !s.opts.Replica {
+		s.loops.Go(s.publish)
+	}
+	return nil
+}
+
+// publish holds totals back while the set store is behind: they outrank all that
+// were published before, so a restored or rebuilt store would set them back.
+func (s *Service) publish() {
+	for started := time.Now(); s.setsFeed.State().AsOf.Before(started); {
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-s.running.Done():
+			return
+		}
+	}
+	s.sets.Publish(s.running, s.write, s.opts.FlushInterval)
+}

@@ -1,0 +1,72 @@
+package query
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/hicam/hicam/internal/respond"
+	"github.com/hicam/hicam/query/internal/api"
+	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/dashboard"
+	"github.com/hicam/hicam/query/internal/feed"
+	"github.com/hicam/hicam/query/internal/prom"
+	"github.com/hicam/hicam/sink"
+)
+
+// Mount adds the native API, the Prometheus API and the dashboard to a router.
+func (s *Service) Mount(router chi.Router) {
+	r := router.With(s.whileOpen)
+	api.Mount(r, api.Options{
+		Store: s.store, Sets: s.sets, Config: s.opts.Config, MetricsFeed: s.metricsFeed.State, SetsFeed: s.setsFeed.State, Now: time.Now,
+	})
+	prom.Mount(r, prom.Options{
+		Store: s.store, Sets: s.sets, Config: s.opts.Config, MetricsFeed: s.metricsFeed.State, SetsFeed: s.setsFeed.State, Now: time.Now,
+		Window: s.opts.Window,
+	})
+	r.Method(http.MethodPost, "/v1/distinct/import", s.sets.ImportHandler(s.write))
+	r.Method(http.MethodGet, "/v1/alerts", s.alerter)
+	r.Get("/v1/export", s.export)
+	r.Get("/v1/backup", s.backup)
+	pages := dashboard.Handler()
+	r.Method(http.MethodGet, "/", pages)
+	r.Method(http.MethodGet, "/assets/*", pages)
+}
+
+// whileOpen keeps Close from taking the stores away under a request.
+func (s *Service) whileOpen(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !s.requests.TryRLock() {
+			respond.Error(w, http.StatusServiceUnavailable, "the server is shutting down")
+			return
+		}
+		defer s.requests.RUnlock()
+		next.ServeHTTP(w, r)
+	})
+}
+
+// FeedStatus says how far one store has followed its events, as /v1/status does.
+type FeedStatus struct {
+	Name      sink.Topic `json:"name"`
+	AsOf      *time.Time `json:"as_of"`
+	Stalled   bool       `json:"stalled"`
+	LastEvent *time.Time `json:"last_event"`
+	Events    int64      `json:"events"`
+	Gaps      []ask.Gap  `json:"gaps"`
+}
+
+// Feeds returns the status of each store.
+func (s *Service) Feeds() []FeedStatus {
+	orNull := func(t time.Time) *time.Time {
+		if t.IsZero() {
+			return nil
+		}
+		return new(t.In(s.opts.Config().Location()))
+	}
+	status := func(name sink.Topic, f *feed.Feed) FeedStatus {
+		state := f.State()
+		return FeedStatus{name, orNull(state.AsOf), state.Stalled, orNull(state.LastEvent), f.Events(), append([]ask.Gap{}, state.Gaps...)}
+	}
+	return []FeedStatus{status(sink.Metrics, s.metricsFeed), status(sink.Sets, s.setsFeed)}
+}
