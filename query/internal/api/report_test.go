@@ -103,6 +103,18 @@ func (r *rig) addsUp(lines []answer.Line, c answer.Charge) {
 	r.equal("the sum of lines", []any{c.Bytes, c.UnpricedBytes, rational(&c.Cost), rational(&c.ExactCost)}, []any{bytes, unpriced, cost, exact})
 }
 
+func TestASumAcrossMidnightIsBilledOnce(t *testing.T) {
+	r := newRig(t, datedPrices)
+	for i, midnight := range []time.Time{daysAgo(24), daysAgo(10)} { // of the month, and of a price
+		e := moved(midnight.Add(-30*time.Minute), int64(i+1)<<30, "read", "a", "b", "user=etl")
+		e.WindowMS = time.Hour.Milliseconds()
+		r.commit(e)
+	}
+	november, december := decode[answer.Bill](r, "/v1/report?month=last"), decode[answer.Bill](r, "/v1/report")
+	r.equal("the months", []any{november.Total.Cost, december.Total.Cost, november.To.Equal(december.From)}, "[0.10 0.20 true]")
+	r.mentions("the warnings", december.Warnings, "in the bill before", "have the price before")
+}
+
 func TestABillWithoutZonesIsAllUnpriced(t *testing.T) {
 	r := newRig(t, datedPrices)
 	r.commit(counter("fs.bytes", now, 7, "user=etl"))
