@@ -18,13 +18,13 @@ import (
 type server struct {
 	URL, DataDir string
 
-	t       *testing.T
+	t       testing.TB
 	args    []string
 	logFile string
 	cmd     *exec.Cmd
 }
 
-func startServer(t *testing.T, args ...string) *server {
+func startServer(t testing.TB, args ...string) *server {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
