@@ -73,6 +73,7 @@ func (e *evaluation) aggregate(expr *metricsql.AggrFuncExpr, g grid, h hint) (re
 
 // through returns the hint for an aggregation's operand.
 func (h hint) through(op string, group grouping, params []float64) (inner hint) {
+	inner.none = h.none
 	// A label that tells the groups apart selects whole groups.
 	for _, m := range h.where {
 		if group.keeps(m.Tag) {

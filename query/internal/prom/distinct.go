@@ -18,6 +18,9 @@ func (src source) setQuestion(group grouping, from, to int64) sets.Question {
 
 func (e *evaluation) count(src source, q sets.Question) (sets.Answer, error) {
 	answer, err := e.Sets.Count(e.ctx, q)
+	if err == nil {
+		e.noteFeeds(src.kind, answer.From.UnixMilli(), answer.To.UnixMilli())
+	}
 	for _, warning := range answer.Warnings {
 		e.warn("%s: %s", src.name, warning)
 	}

@@ -103,8 +103,9 @@ type hint struct {
 	group grouping
 	// top, if not zero, is how many of the largest will be kept at each step, after op.
 	top int
-	// Series that fail where will be dropped.
+	// Series that fail where will be dropped, and with none, all of them.
 	where []matcher
+	none  bool
 }
 
 func (e *evaluation) eval(expr metricsql.Expr, g grid, h hint) (result, error) {

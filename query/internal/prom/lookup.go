@@ -68,8 +68,8 @@ func (l lookup) each(src source, group grouping, visit func(map[string]string)) 
 	if l.limit > 0 && l.limit < l.limits.MaxRows {
 		top = l.limit + 1
 	}
-	l.noteFeeds(src.kind, from, to)
 	if src.kind != wire.KindSet {
+		l.noteFeeds(src.kind, from, to)
 		q := src.question(group, from, to)
 		q.Top = top
 		answer, err := l.Store.Ask(l.ctx, q)

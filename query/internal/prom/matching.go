@@ -2,9 +2,7 @@ package prom
 
 import (
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/VictoriaMetrics/metricsql"
 
@@ -94,7 +92,7 @@ func (e *evaluation) setOperation(expr *metricsql.BinaryOpExpr, g grid) (result,
 	signature := e.rewriter(on.trim)
 	var h hint
 	if expr.Op == "and" {
-		h.where = implied(on, right, signature)
+		h = implied(on, right, signature)
 	}
 	left, err := e.evalVector(expr.Op, expr.Left, g, h)
 	if err != nil {
@@ -120,14 +118,17 @@ func (e *evaluation) setOperation(expr *metricsql.BinaryOpExpr, g grid) (result,
 	return left, nil
 }
 
-// implied returns matchers that a series must pass to match any of r. With them,
+// implied returns what a series must pass to match any of r, so that
 // "x and topk(10, ...)" reads ten groups of x.
-func implied(on grouping, r result, signature func(*labels) *labels) (where []matcher) {
+func implied(on grouping, r result, signature func(*labels) *labels) (h hint) {
 	signatures, names := map[*labels]bool{}, map[string]bool{}
 	for _, samples := range r.steps {
 		for _, s := range samples {
 			signatures[signature(s.labels)] = true
 		}
+	}
+	if len(signatures) == 0 {
+		return hint{none: true}
 	}
 	for l := range signatures {
 		for name := range l.values {
@@ -143,14 +144,13 @@ func implied(on grouping, r result, signature func(*labels) *labels) (where []ma
 		}
 		values := map[string]bool{}
 		for l := range signatures {
-			values[regexp.QuoteMeta(l.values[name])] = true
+			values[l.values[name]] = true
 		}
-		if pattern := strings.Join(slices.Sorted(maps.Keys(values)), "|"); len(pattern) <= maxImpliedBytes {
-			if m, err := newMatcher(name, ask.Regexp, pattern); err == nil {
-				m.implied = true
-				where = append(where, m)
+		if oneOf := ask.OneOf(name, slices.Sorted(maps.Keys(values))...); len(oneOf.Value) <= maxImpliedBytes {
+			if test, err := oneOf.Compile(); err == nil {
+				h.where = append(h.where, matcher{oneOf, test, true})
 			}
 		}
 	}
-	return where
+	return h
 }

@@ -52,8 +52,10 @@ func (e *evaluation) read(expr *metricsql.MetricExpr, r rollup, g grid, h hint) 
 		return result{}, err
 	}
 	out := newResult(g)
+	if h.none {
+		return out, nil
+	}
 	for _, src := range sources {
-		e.noteFeeds(src.kind, from, g.end())
 		if src.kind == wire.KindSet {
 			err = e.readSet(&out, src, r, g, h)
 		} else {
@@ -74,6 +76,7 @@ func (e *evaluation) readMetric(out result, src source, r rollup, g grid, h hint
 	if err != nil {
 		return err
 	}
+	e.noteFeeds(src.kind, g.start-s.span-e.window, g.end())
 	if days := e.Store.DaysWithoutData(src.sentAs, time.UnixMilli(g.start-s.span), time.UnixMilli(g.end())); len(days) > 0 {
 		e.inform("%s has no data for %s.", src.name, showDays(days))
 	}

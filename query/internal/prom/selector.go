@@ -115,7 +115,9 @@ func (e *evaluation) sources(sel selector) (sources []source) {
 }
 
 func (e *evaluation) warnOfUnknownMetric(sel selector) {
-	e.noteFeeds(wire.KindCounter, e.now, e.now) // it may not have been read yet
+	// It may not have been read yet.
+	e.noteFeeds(wire.KindCounter, e.now, e.now)
+	e.noteFeeds(wire.KindSet, e.now, e.now)
 	var written []string
 	for _, m := range sel {
 		if m.Tag == nameLabel || m.Tag == sentAsLabel || m.Tag == typeLabel {

@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: HiCam
+    folder: HiCam
+    type: file
+    options:
+      path: /var/lib/grafana/dashboards/hicam

@@ -1,0 +1,16 @@
+apiVersion: 1
+datasources:
+  - name: HiCam
+    uid: hicam # the dashboards refer to this
+    type: prometheus
+    access: proxy
+    url: http://127.0.0.1:8470 # a server with the role all or query
+    jsonData:
+      timeInterval: 1m # must equal --window
+      httpMethod: POST
+      # With these, Grafana asks for a label's values instead of listing all series.
+      prometheusType: Prometheus
+      prometheusVersion: 2.55.0
+      manageAlerts: false
+      # Late data changes earlier windows, so Grafana must not reuse old answers.
+      incrementalQuerying: false
