@@ -16,7 +16,7 @@ type demoCmd struct {
 func (c *demoCmd) Run(ctx context.Context) error {
 	return demo.Run(ctx, demo.Options{
 		Listen: c.Listen,
-		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 		Listening: func(url string) {
 			fmt.Printf("Open %s\nThe traffic is simulated. Ctrl-C stops the demo and removes its data.\n", url)
 		},

@@ -21,12 +21,13 @@ import (
 const historyDays = 95
 
 // The further back, the more time one batch stands for. Each step divides the
-// next, and is finer than a chart that reaches so far.
+// next, and is no coarser than a chart that reaches so far.
 var resolutions = []struct{ back, step time.Duration }{
-	{time.Hour, window},
-	{6 * time.Hour, time.Minute},
-	{day, 5 * time.Minute},
-	{7 * day, time.Hour},
+	{16 * time.Minute, window},
+	{65 * time.Minute, time.Minute},
+	{7 * time.Hour, 5 * time.Minute},
+	{25 * time.Hour, 15 * time.Minute},
+	{8 * day, time.Hour},
 	{35 * day, 6 * time.Hour},
 	{historyDays * day, day},
 }
@@ -77,7 +78,7 @@ func (s *simulation) pastBatch(from, to time.Time) *wire.Batch {
 		if from.Second() == 0 {
 			addUsers(batch, s.visitors(at, min(time.Minute, s.start.Sub(from))))
 		}
-	case to.Equal(to.Truncate(day)) || to.Equal(hourAgo.Truncate(window)):
+	case to.Equal(to.Truncate(day)) || to.Equal(hourAgo.Truncate(time.Minute)):
 		addUsers(batch, s.regulars(to.Add(-1)))
 	}
 	return batch

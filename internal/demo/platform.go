@@ -34,6 +34,9 @@ const (
 	models    = "gs://lake/models/eta"
 	sessions  = "gs://lake/marts/sessions"
 	adReports = "gs://lake/marts/ad_reports"
+	signals   = "gs://lake/risk/signals"
+	roads     = "hdfs://phx2-nn/maps/roads"
+	invoices  = "hdfs://phx2-nn/finance/invoices"
 	adClicks  = "s3://partner-drop/ad_clicks"
 
 	// These have gone cold.
@@ -70,6 +73,13 @@ var jobs = []job{
 	{"ledger-close", "finance", "hive", "phx2", 2, 4 * time.Minute, 90 * time.Second, longAgo + 20*time.Second, 0, []flow{
 		{read, payments, 26, 7}, {read, ledger, 12, 20}, {write, ledger, 3, 1},
 	}},
+
+	// These give the heat map its pattern.
+	{"fraud-scoring", "ml-fraud", "spark", "gcp-east", 2, day, 5 * time.Hour, longAgo - 11*time.Hour, 0, []flow{
+		{read, signals, 420, 7}, {read, payments, 60, 3}, {read, models, 8, 0},
+	}},
+	{"map-matching", "etl", "spark", "phx2", 2, 12 * time.Hour, 2 * time.Hour, longAgo - 4*time.Hour, 0, []flow{{read, roads, 260, 0}}},
+	{"tax-audit", "finance", "hive", "phx2", 2, 3 * day, 14 * time.Hour, longAgo, 0, []flow{{read, invoices, 150, 60}, {read, adReports, 20, 30}}},
 
 	// The runaway: it pulls months of trips into the cloud, and fills that link.
 	{"trips-backfill", "adhoc", "spark", "gcp-east", 5, 55 * time.Minute, 40 * time.Minute, -12 * time.Minute, 0, []flow{

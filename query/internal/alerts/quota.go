@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/query/internal/ask"
 	"github.com/hicam/hicam/query/internal/store"
@@ -163,5 +165,5 @@ func scaled(n, base float64, unit string) string {
 	for ; n >= base && len(prefixes) > 1; n /= base {
 		prefixes = prefixes[1:]
 	}
-	return fmt.Sprintf("%.4g %s%s", n, prefixes[0], unit)
+	return humanize.FtoaWithDigits(n, 2) + " " + prefixes[0] + unit
 }

@@ -12,12 +12,12 @@ import { pageLink } from "./url.js";
 export function alertsPanel(always) {
   const { content, asked: [question] } = watch(() => ask("alerts"));
   if (!always && !content?.alerts.length && !content?.problems.length && !(question.error?.status > 0)) return false;
-  return panel({ title: "Firing alerts", span: 60, kind: content?.alerts.length ? "firing" : "" }, () => {
-    const { alerts, rules, problems, stale, evaluated_at } = ask("alerts");
+  const hint = content?.stale && content.alerts.length > 0 && "none resolves until the feed has been in order for a while";
+  return panel({ title: "Firing alerts", span: 60, hint, kind: content?.alerts.length ? "firing" : "" }, () => {
+    const { alerts, rules, problems, evaluated_at } = ask("alerts");
     return [
       alerts.length ? h("ul.alerts", {}, alerts.map(line)) : note(rules ? `None. Last checked ${ago(evaluated_at)}.` : "No quota or link limit is configured."),
       problems.map((problem) => h("p.note.warn", {}, problem)),
-      stale && alerts.length > 0 && note("None resolves until the feed has been in order for a while."),
     ];
   });
 }

@@ -3,6 +3,7 @@
 // once, however many panels ask it, and is dropped as soon as none does.
 
 import { get } from "./api.js";
+import { steadied } from "./time.js";
 import { encode } from "./url.js";
 
 /**
@@ -110,7 +111,7 @@ async function fetchAnswer(q) {
     },
   };
   try {
-    let answer = await get(q.path, q.params, options);
+    let answer = await get(q.path, steadied(q.params), options);
     if (q.followUp) answer = await q.followUp(answer, (path, params) => get(path, params, options));
     Object.assign(q, { answer, answeredAt: performance.now(), error: undefined });
   } catch (error) {

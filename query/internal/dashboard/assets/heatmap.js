@@ -4,7 +4,7 @@ import { along, h } from "./dom.js";
 import { edgesOf, groupsOf } from "./series.js";
 import { label } from "./table.js";
 import { timeTicks } from "./ticks.js";
-import { stamp, stretch } from "./time.js";
+import { duration, stamp, stretch } from "./time.js";
 import { amount, bytes, total } from "./units.js";
 import { drill } from "./url.js";
 
@@ -32,8 +32,9 @@ export function heatMap(answer, tag, range) {
         h("div.cells", { "aria-hidden": true }, steps.map((row, i) => cell(tags[tag], row, columns[i]))),
         amount(total(steps.map((row) => row?.value ?? 0)), bytes))),
       h("div.axis", { "aria-hidden": true }, ticks)),
-    h("div.legend", {}, h("span.faint.last", {},
-      [3, 2, 1, 0].map((d) => [h("i.swatch.lit", { style: heat(most / 10 ** d) }), bytes(Math.round(most / 10 ** d))]),
-      columns.at(-1).open && [h("i.swatch.hatched"), "still filling"])),
+    h("div.legend.faint", {},
+      h("span.last", {}, `${stretch(edges[0], edges.at(-1))}, in steps of ${duration(answer.step_ms)}`),
+      [3, 2, 1, 0].map((d) => h("span", {}, h("i.swatch.lit", { style: heat(most / 10 ** d) }), bytes(Math.round(most / 10 ** d)))),
+      columns.at(-1).open && h("span", {}, h("i.swatch.hatched"), "still filling")),
   ];
 }

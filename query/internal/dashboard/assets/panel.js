@@ -49,7 +49,9 @@ export function excuse(thrown) {
 export function tile(title, span, draw) {
   return panel({ title, span, kind: "tile" }, () => {
     const [figure, caption] = draw();
-    return [h("div.figure", {}, figure), h("div.caption", {}, caption)];
+    const box = h("div.figure", {}, figure);
+    box.style.setProperty("--letters", box.textContent.length); // so that a long figure shrinks to fit
+    return [box, h("div.caption", {}, caption)];
   });
 }
 

@@ -57,8 +57,11 @@ export function colored(chart, series) {
  * @param {Partial<import("./chart.js").Chart>} look its unit and shape, at least
  */
 export function stepChart(answer, key, naming, value, look) {
+  some(answer.rows);
   const edges = edgesOf(answer);
-  const series = colored(key, groupsOf(some(answer.rows), edges).map(({ tags, steps }) => ({ ...naming(tags), values: steps.map(value) })));
+  // Today's bar is as wide as the others.
+  if (look.shape === "bars") edges.push(Math.max(edges.pop(), edges.at(-1) + answer.step_ms));
+  const series = colored(key, groupsOf(answer.rows, edges).map(({ tags, steps }) => ({ ...naming(tags), values: steps.map(value) })));
   if (answer.others) series.push({ label: "all others", color: "var(--rest)", values: groupsOf(answer.others, edges)[0].steps.map(value) });
   return timeChart({
     edges, series, when: stretch, gaps: answer.gaps, fillingFrom: Date.parse(answer.filling_from),

@@ -29,13 +29,15 @@ export function badges({ answer, error }) {
 export function notices(status, asked) {
   const say = (tone, text) => h(`p.${tone}`, {}, text);
   if (status.error && status.answer) return say("bad", `${status.error.message} These figures are from ${duration(age(status))} ago.`);
-  const answers = asked.flatMap(({ answer }) => [answer, answer?.first, answer?.second]);
+  // Those about the feed would come once for each panel, each with its own age.
+  const warnings = asked.flatMap(({ answer }) => [answer, answer?.first, answer?.second])
+    .flatMap((answer) => answer?.warnings ?? []).filter((text) => !text.startsWith("The feed "));
   const feeds = status.answer?.feeds ?? [], reducer = status.answer?.reducer;
   return [
     reducer?.problem && say("bad", `The reducer has a problem: ${reducer.problem}`),
     feeds.filter((f) => f.stalled || !f.as_of).map((f) => say("warn", f.as_of
       ? `The feed of ${f.name} has stalled. Its figures are from ${ago(f.as_of)}.`
       : `The feed of ${f.name} has not caught up yet, so its figures may be too low.`)),
-    [...new Set(answers.flatMap((answer) => answer?.warnings ?? []))].map((text) => say("warn", text)),
+    [...new Set(warnings)].map((text) => say("warn", text)),
   ];
 }

@@ -8,6 +8,7 @@ import { along, h } from "./dom.js";
  * @property {string} title
  * @property {(row: Row) => import("./dom.js").Child} cell
  * @property {boolean} [text] a column of words, which shares the room that numbers leave
+ * @property {boolean} [minor] left out of a narrow panel
  */
 
 /**
@@ -17,9 +18,9 @@ import { along, h } from "./dom.js";
  */
 export function table(columns, rows, { key, foot } = {}) {
   const line = (row) => h("tr", { "data-key": key?.(row) },
-    columns.map((c) => h(c.text ? "td.text" : "td", { "data-column": c.title }, c.cell(row))));
+    columns.map((c) => h(c.text ? "td.text" : "td", { class: c.minor && "minor" }, c.cell(row))));
   return h("table", {},
-    h("thead", {}, h("tr", {}, columns.map((c) => h(c.text ? "th.text" : "th", { scope: "col", "data-column": c.title }, c.title)))),
+    h("thead", {}, h("tr", {}, columns.map((c) => h(c.text ? "th.text" : "th", { scope: "col", class: c.minor && "minor" }, c.title)))),
     h("tbody", {}, rows.map(line)),
     foot?.length > 0 && h("tfoot", {}, foot.map(line)));
 }

@@ -10,7 +10,7 @@ import { DAY, MINUTE, clock, dayName, offset } from "./time.js";
  */
 export function valueTicks(most, least, base = 1000, finest = 0) {
   if (most === least) return [0, 1];
-  const rough = Math.max(finest, (most - least) / 4);
+  const rough = Math.max(finest, (most - least) / 5);
   const scale = rough < 1 ? 1 : base ** Math.floor(Math.log(rough) / Math.log(base));
   const decade = 10 ** Math.floor(Math.log10(rough / scale));
   const multiple = decade * [1, 2, 5, 10].find((m) => m * decade >= rough / scale);
@@ -19,7 +19,7 @@ export function valueTicks(most, least, base = 1000, finest = 0) {
   return Array.from({ length: Math.ceil(most / step) - first + 1 }, (_, i) => (first + i) * step);
 }
 
-const LABELS = 7;
+const LABELS = 8;
 
 /** @param {number[]} edges @param {boolean} days whether each step is whole days, to be named at its middle */
 export function timeTicks(edges, days) {

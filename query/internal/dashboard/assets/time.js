@@ -23,6 +23,7 @@ function formatter(locale, options) {
 }
 
 export const clock = formatter("en", { hour: "2-digit", minute: "2-digit" });
+const preciseClock = formatter("en", { hour: "2-digit", minute: "2-digit", second: "2-digit" });
 export const dayName = formatter("en", { month: "short", day: "numeric" });
 export const fullDay = formatter("en", { weekday: "short", year: "numeric", month: "short", day: "numeric" });
 export const moment = formatter("en", { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
@@ -51,7 +52,10 @@ export const today = () => date(now());
 export const validDay = (text) => (/^\d{4}-\d\d-\d\d$/.test(text) && Date.parse(text) >= 0 ? text : "");
 
 /** @param {number} from @param {number} to */
-export const stretch = (from, to) => `${moment(from)} – ${date(from) === date(to) ? clock(to) : moment(to)}`;
+export function stretch(from, to) {
+  const time = from % MINUTE || to % MINUTE ? preciseClock : clock;
+  return `${dayName(from)}, ${time(from)} – ${date(from) === date(to) ? "" : `${dayName(to)}, `}${time(to)}`;
+}
 
 /** Calendar arithmetic, which no change of the clocks can upset. @param {string} day as 2026-12-25 @param {number} n */
 export const addDays = (day, n) => new Date(Date.parse(day) + n * DAY).toISOString().slice(0, 10);
@@ -70,9 +74,17 @@ export function duration(ms) {
 }
 
 /** @param {string | null | undefined} time */
-export const ago = (time) => (time ? `${duration(now() - Date.parse(time))} ago` : "never");
+export function ago(time) {
+  if (!time) return "never";
+  return now() - Date.parse(time) < 1000 ? "just now" : `${duration(now() - Date.parse(time))} ago`;
+}
 
 const lengths = { s: 1000, m: MINUTE, h: HOUR, d: DAY, w: 7 * DAY, y: 365 * DAY };
+
+/** @param {string} text such as 1h30m @returns {number} milliseconds, or 0 for anything else */
+function lengthOf(text) {
+  return /^(\d+[smhdwy])+$/.test(text) ? [...text.matchAll(/(\d+)(\D)/g)].reduce((sum, [, n, unit]) => sum + n * lengths[unit], 0) : 0;
+}
 
 /**
  * Roughly when a time in the URL is, in order to choose a step. The server has the last word.
@@ -82,7 +94,19 @@ export function roughly(text) {
   if (!text || text === "now") return now();
   if (validDay(text)) return fromWall(text);
   if (!/^(now)?-/.test(text)) return Date.parse(text);
-  return [...text.matchAll(/([\d.]+)([smhdwy])/g)].reduce((t, [, n, unit]) => t - n * lengths[unit], now());
+  return now() - (lengthOf(text.replace(/^(now)?-/, "")) || NaN);
+}
+
+/**
+ * Steps count from a range's start, so one that moves with the clock would regroup the windows at
+ * each refresh. This moves it back to a round time.
+ * @template {{from?: string, step?: string}} P @param {P} params @returns {P}
+ */
+export function steadied(params) {
+  const from = /^(now)?-/.test(params.from) && roughly(params.from), step = Math.min(DAY, lengthOf(params.step ?? ""));
+  if (!step || !(from > 0)) return params;
+  const wall = Math.floor((from + offset(from)) / step) * step;
+  return { ...params, from: stamp(wall - offset(wall - offset(from))) };
 }
 
 /** @param {{from: string, to: string}} range @param {number} most @returns {string} a round step that cuts a range into no more than `most` parts */

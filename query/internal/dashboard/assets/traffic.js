@@ -1,12 +1,13 @@
 // The panels about fs.bytes that several pages share.
 
+import { ask, watch } from "./answers.js";
 import { askAbout, hasTag, hasZones } from "./catalog.js";
 import { choices, filterChoices } from "./controls.js";
 import { h } from "./dom.js";
 import { panel, some, tile } from "./panel.js";
 import { counterChart, edgesOf, groupsOf } from "./series.js";
 import { bar, label, pair, table } from "./table.js";
-import { stepFor, stretch } from "./time.js";
+import { MINUTE, stamp, stepFor, stretch } from "./time.js";
 import { amount, byteRate, bytes, percent, share, total } from "./units.js";
 import { drill, here, narrowed, param, picked, tagOf } from "./url.js";
 
@@ -25,12 +26,13 @@ export function trafficChoices() {
   ];
 }
 
-/** @param {Scope} scope @param {number} width in sixtieths, for all of them together */
-export function trafficTiles(scope, width = 60) {
+/** @param {Scope} scope */
+export function trafficTiles(scope) {
   const ops = hasTag("op") ? [["Read", "read"], ["Written", "write"]] : [["Moved"]];
-  const span = width / (ops.length + 1 + Number(hasZones()));
+  const span = 60 / (ops.length + 2 + Number(hasZones()));
   return [
     tile("Latest rate", span, () => latestRate(scope)),
+    tile("Peak rate", span, () => peakRate(scope)),
     ops.map(([title, op]) => tile(title, span, () => {
       const row = sum(scope, op && "op").rows.find((r) => r.tags.op === op);
       return [amount(row?.value ?? 0, bytes), `${byteRate(row?.per_second ?? 0)} on average`];
@@ -43,25 +45,47 @@ export function trafficTiles(scope, width = 60) {
   ];
 }
 
+/** @param {Scope} scope @returns {any} the total of each of the chart's steps */
+const steps = (scope) => askAbout("sum", { name: "fs.bytes", ...scope, step: stepFor(scope, 120) });
+
 /** The last step that has stopped filling, since one that has not would read too low. @param {Scope} scope */
 function latestRate(scope) {
-  const answer = askAbout("sum", { name: "fs.bytes", ...scope, step: stepFor(scope, 120) }), edges = edgesOf(answer);
+  // A long range's last whole step may be hours old.
+  const from = `-${Math.max(15, Math.ceil((3 * ask("status").window_ms) / MINUTE))}m`;
+  const answer = steps(scope.to ? scope : { ...scope, from }), edges = edgesOf(answer);
   const step = edges.findLastIndex((edge) => !(edge > Date.parse(answer.filling_from))) - 1;
   if (step < 0) return [amount(null, byteRate), "still filling"];
   return [amount(groupsOf(answer.rows, edges)[0]?.steps[step]?.per_second ?? 0, byteRate), stretch(edges[step], edges[step + 1])];
 }
 
+/** A step that is filling counts for its whole length, so that its first seconds make no false peak. @param {Scope} scope */
+function peakRate(scope) {
+  const { rows, step_ms } = steps(scope), peak = rows.reduce((most, row) => (row.value > most.value ? row : most), rows[0]);
+  if (!peak) return [amount(0, byteRate)];
+  const from = Date.parse(peak.time);
+  return [amount((Number(peak.value) * 1000) / step_ms, byteRate), stretch(from, from + step_ms)];
+}
+
+/** An app often runs for a small part of the range, which thins its averages. @param {Scope} scope */
+export function fitToTraffic(scope) {
+  const { content: answer } = watch(() => steps(scope));
+  if (!answer?.rows.length) return false;
+  const from = Date.parse(answer.rows[0].time), to = Date.parse(answer.rows.at(-1).time) + answer.step_ms;
+  const running = to >= Date.parse(answer.filling_from), spare = Date.parse(answer.to) - Date.parse(answer.from) - (to - from);
+  return spare > 2 * answer.step_ms && h("a.action", { href: here({ from: stamp(from), to: !running && stamp(to) }) }, "zoom to its traffic");
+}
+
 const stackings = new Map([["app", "Apps"], ["link", "Zones"], ["dataset", "Datasets"], ["path", "Paths"], ["user", "Users"], ["op", "Direction"]]);
 
-/** @param {Scope} scope @param {number} span @param {string[]} ways to split it, the usual one first */
-export function throughput(scope, span, ways) {
+/** @param {Scope} scope @param {number} span @param {string[]} ways to split it, the usual one first @param {import("./dom.js").Child} [hint] */
+export function throughput(scope, span, ways, hint) {
   const usable = ways.filter((way) => (way === "link" ? hasZones() : hasTag(way))), way = picked("stack", usable);
   const controls = usable.length > 1 && choices("Split by", "stack", way, usable.map((w) => [w, stackings.get(w)]));
   const naming = (tags) => {
     if (way === "link") return { label: pair(tags), href: narrowed({ src_zone: tags.src_zone, dst_zone: tags.dst_zone }) };
     return way ? { label: tags[way] ?? "(none)", href: drill(way, tags[way], scope) } : { label: "all" };
   };
-  return panel({ title: "Throughput", span, controls },
+  return panel({ title: "Throughput", span, hint, controls },
     () => counterChart({ name: "fs.bytes", ...scope, by: way === "link" ? "src_zone,dst_zone" : way }, naming, { unit: byteRate }));
 }
 
@@ -69,9 +93,9 @@ export function throughput(scope, span, ways) {
  * The largest values of a tag, and what the others add up to.
  * @param {string} title @param {Scope} scope @param {number} span
  * @param {string} tag or "link", for pairs of zones
- * @param {{op?: string, rows?: number}} [options] op keeps to one direction
+ * @param {{op?: string, rows?: number, beside?: string[]}} [options] op keeps to one direction, and beside adds tags as columns
  */
-export function topPanel(title, scope, span, tag, { op, rows: usual = 8 } = {}) {
+export function topPanel(title, scope, span, tag, { op, rows: usual = 8, beside = [] } = {}) {
   const name = tag === "host" ? "fs.bytes_by_host" : "fs.bytes", expanded = param("more") === title;
   const text = (row) => (tag === "link" ? pair(row.tags) : row.tags[tag]);
   const href = ({ tags }) => {
@@ -83,15 +107,16 @@ export function topPanel(title, scope, span, tag, { op, rows: usual = 8 } = {}) 
     // Two filters on one tag would be alternatives.
     if (op && ops.length) some(ops.filter((f) => f === `op=${op}`), "Left out by the filter.");
     const where = op ? [...scope.where.filter((f) => !ops.includes(f)), `op=${op}`] : scope.where;
-    const answer = askAbout("sum", { name, ...scope, where, by: tag === "link" ? "src_zone,dst_zone" : tag, top: expanded ? 100 : usual });
+    const answer = askAbout("sum", { name, ...scope, where, by: tag === "link" ? "src_zone,dst_zone" : [tag, ...beside].join(), top: expanded ? 100 : usual });
     const rows = some(answer.rows), rest = total([answer.total, ...rows.map((row) => -row.value)]);
     const others = { rest: true, tags: {}, value: rest, per_second: rows[0].per_second * share(rest, rows[0].value) };
     const toggle = h("a.action", { href: here({ more: expanded ? "" : title }) }, expanded ? "show fewer" : "show more");
     return table([
       { title: tag === "link" ? "from → to" : tag, text: true, cell: (r) => (r.rest ? h("span.faint", {}, "all others · ", toggle) : bar(share(r.value, rows[0].value), label(text(r), href(r)))) },
+      ...beside.map((other) => ({ title: other, text: true, minor: true, cell: (r) => !r.rest && label(r.tags[other], narrowed({ [other]: r.tags[other] })) })),
       { title: "bytes", cell: (r) => amount(r.value, bytes) },
       { title: "rate", cell: (r) => h("span.faint", {}, byteRate(r.per_second)) },
-      { title: "share", cell: (r) => h("span.faint", {}, percent(share(r.value, answer.total))) },
+      { title: "share", minor: true, cell: (r) => h("span.faint", {}, percent(share(r.value, answer.total))) },
     ], rows, { key: (r) => (r.rest ? undefined : text(r) ?? ""), foot: rest != 0 || expanded ? [others] : [] });
   });
 }

@@ -8,7 +8,7 @@ import { quantile } from "../quantile.js";
 import { MOST_SERIES, stepChart } from "../series.js";
 import { label, table } from "../table.js";
 import { stepFor } from "../time.js";
-import { throughput, topPanel, trafficChoices, trafficTiles } from "../traffic.js";
+import { fitToTraffic, throughput, topPanel, trafficChoices, trafficTiles } from "../traffic.js";
 import { amount, seconds, whole } from "../units.js";
 import { filtersWith, param } from "../url.js";
 
@@ -16,11 +16,14 @@ import { filtersWith, param } from "../url.js";
 
 /** @returns {import("../main.js").Page} */
 export function apps() {
-  const scope = { ...scopeFromURL("-24h"), match: found("app") };
+  const scope = { ...scopeFromURL("-1h"), match: found("app") };
   return {
     title: "Apps",
     controls: [finder("Find an app"), trafficChoices(), timePicker(scope)],
-    panels: [throughput(scope, 60, ["app"]), topPanel("By bytes moved", scope, 60, "app", { rows: 25 })],
+    panels: [
+      throughput(scope, 60, ["app", "user"]),
+      topPanel("By bytes moved", scope, 60, "app", { rows: 25, beside: ["user", "engine", "zone"].filter(hasTag) }),
+    ],
   };
 }
 
@@ -36,7 +39,7 @@ export function app() {
     controls: [trafficChoices(), timePicker(scope)],
     panels: [
       trafficTiles(scope),
-      throughput(scope, 60, ["op", "dataset", "link"]),
+      throughput(scope, 60, ["op", "dataset", "link"], fitToTraffic(scope)),
       topPanel("Reads", scope, 30, "path", { op: "read" }),
       topPanel("Writes", scope, 30, "path", { op: "write" }),
       panel({ title: "Calls", span: timed ? 30 : 60 }, () => calls(scope)),
@@ -63,7 +66,7 @@ function calls(scope) {
     { title: "call", text: true, cell: (call) => label(call) },
     { title: "calls", cell: (call) => amount(made?.get(call)?.value ?? timed?.get(call)?.count, whole) },
     { title: "errors", cell: (call) => h(errors(call) > 0 ? "b.bad" : "span.faint", {}, amount(errors(call), whole)) },
-    ...[["median", "0.5"], ["p90", "0.9"], ["p99", "0.99"]].map(([title, q]) => ({ title, cell: (call) => quantile(timed?.get(call), q, seconds) })),
+    ...[["median", "0.5"], ["p90", "0.9"], ["p99", "0.99"]].map(([title, q]) => ({ title, minor: q === "0.9", cell: (call) => quantile(timed?.get(call), q, seconds) })),
   ], some([...names], reasons.length === 3 ? reasons.join(" ") : undefined), { key: (call) => call ?? "" });
 }
 

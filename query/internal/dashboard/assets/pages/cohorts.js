@@ -27,7 +27,7 @@ export function lookUp(selection, set, first, last) {
   const fields = form("member", (f) => f,
     h("input.wide", { name: "member", value: member, "aria-label": "Member", placeholder: set?.ids === "uuid" ? "A UUID" : "An id", spellcheck: "false", autocomplete: "off" }),
     h("button", {}, "Look up"));
-  return panel({ title: "Was this one active?", span: 24, form: fields }, () => {
+  return panel({ title: "Was this one active?", span: 20, form: fields }, () => {
     if (!member) return note("Type an id to see whether it was active in the range, and when last.");
     const seen = (range) => ask("distinct/contains", { ...selection, member, ...range });
     const within = seen(dayRange(first, last)), ever = seen({ from: set?.first.slice(0, 10) }), lately = ever.contains && seen({ from: "-55m" });
@@ -48,7 +48,7 @@ export function retention(selection) {
     h("span.pair", {}, input("Active", "cohort_first", "Active from"), input("to", "cohort_last", "Active to")),
     h("span.pair", {}, input("and again", "return_first", "And again from"), input("to", "return_last", "And again to")),
     h("button", {}, "Compare"));
-  return panel({ title: "Retention", span: 36, form: fields }, () => {
+  return panel({ title: "Retention", span: 40, form: fields }, () => {
     const second = dayRange(days.return_first, days.return_last);
     const answer = ask("distinct/overlap", { ...selection, ...dayRange(days.cohort_first, days.cohort_last), second_from: second.from, second_to: second.to, progress: "true" });
     const cohort = (c) => [missingDays(c), " ", amount(c.value, whole)];

@@ -44,10 +44,10 @@ export function datasets() {
       }),
       view({ title: "Read mostly from another zone", hint: "costs and savings are over this range", span: 60 }, "remote", "None.", (currency) => [
         { title: by, text: true, cell: name },
-        { title: "stored in", cell: (row) => h("bdi", {}, row.zone) },
-        { title: "read from", cell: (row) => h("bdi", {}, readers(row)) },
-        size("read remotely", "remote_read_bytes"),
-        { title: "cost", cell: (row) => [amount(row.cost, money(currency)), row.unpriced_bytes > 0 && h("span.warn", {}, ` + ${bytes(row.unpriced_bytes)} unpriced`)] },
+        { title: "stored in", minor: true, cell: (row) => h("bdi", {}, row.zone) },
+        { title: "read from", minor: true, cell: (row) => h("bdi", {}, readers(row)) },
+        { ...size("read remotely", "remote_read_bytes"), minor: true },
+        { title: "cost", minor: true, cell: (row) => [amount(row.cost, money(currency)), row.unpriced_bytes > 0 && h("small.warn", {}, ` + ${bytes(row.unpriced_bytes)} unpriced`)] },
         { title: "a move saves", cell: (row) => saving(row.move, currency) },
         { title: "a copy saves", cell: (row) => saving(row.copy, currency) },
       ]),
@@ -60,7 +60,7 @@ export function datasets() {
         { title: by, text: true, cell: (row) => label(row.tags[tag], drill(tag, row.tags[tag], { from: "-1y" })) },
         { title: "last read", cell: (row) => ago(row.last_read) },
         { title: "last written", cell: (row) => ago(row.last_write) },
-        size("ever written", "written_bytes"),
+        { ...size("ever written", "written_bytes"), minor: true },
       ]),
     ],
   };

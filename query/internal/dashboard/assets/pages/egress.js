@@ -66,11 +66,11 @@ function pairs(report) {
   })).sort((a, b) => (a.status === "local") - (b.status === "local") || b.cost - a.cost || Number(b.bytes) - Number(a.bytes));
   const price = (line) => {
     if (line.status !== "priced") return pill(line.status === "local" ? "plain" : "warn", line.status);
-    return h("span.faint", {}, `${line.price} a ${report.unit}`, line.since && `, since ${line.since}`);
+    return h("span.faint", {}, `${line.price} per ${report.unit}`, line.since && `, since ${line.since}`);
   };
   return table([
     { title: "from → to", text: true, cell: (l) => label(pair(l), narrowed({ src_zone: l.src_zone, dst_zone: l.dst_zone })) },
-    { title: "price", cell: price },
+    { title: "price", minor: true, cell: price },
     { title: "bytes", cell: (l) => amount(l.bytes, sizeUnit(report)) },
     { title: "cost", cell: (l) => amount(l.cost, money(report.currency)) },
   ], some(rows), { key });
@@ -82,6 +82,7 @@ function payers(report, by, range) {
   const together = (title, group, cost) => ({ title, cost, lines: group.flatMap((row) => row.lines) });
   const size = (status) => ({
     title: status,
+    minor: status !== "unpriced",
     cell(row) {
       const value = bytesThatAre(row.lines, status);
       return h(value == 0 ? "span.faint" : status === "unpriced" ? "span.warn" : "span", {}, amount(value, unit));
@@ -91,7 +92,7 @@ function payers(report, by, range) {
     { title: by, text: true, cell: (r) => r.title ?? bar(share(r.cost, rows[0].cost), label(r.tags[by], narrowed({ [by]: r.tags[by] }))) },
     size("local"), size("unpriced"), size("priced"),
     { title: "cost", cell: (r) => h("b", {}, amount(r.cost, money(report.currency))) },
-    { title: "traffic", cell: (r) => r.tags && h("a.action", { href: pageLink("overview", { ...range, where: filtersWith({ [by]: r.tags[by], cross_zone: "true" }) }) }, "show") },
+    { title: "traffic", minor: true, cell: (r) => r.tags && h("a.action", { href: pageLink("overview", { ...range, where: filtersWith({ [by]: r.tags[by], cross_zone: "true" }) }) }, "show") },
   ], rows.slice(0, MOST_PAYERS), {
     key: (r) => r.title ?? r.tags[by] ?? "",
     foot: [rest.length > 0 && together(`${rest.length} more, listed in the CSV`, rest, totalMoney(rest.map((r) => r.cost))), together("Total", rows, report.total.cost)].filter(Boolean),

@@ -2,6 +2,7 @@
 
 import { Absent, askAbout, metrics, usableTags } from "../catalog.js";
 import { finder, scopeFromURL, select, timePicker } from "../controls.js";
+import { h } from "../dom.js";
 import { note, panel, some } from "../panel.js";
 import { quantile } from "../quantile.js";
 import { MOST_SERIES, counterChart, stepChart } from "../series.js";
@@ -22,9 +23,9 @@ export function metricList() {
     panels: panel({ title: "Everything that has data", span: 60 }, () => [
       table([
         { title: "name", text: true, cell: (m) => label(m.name, href(m)) },
-        { title: "tags", text: true, cell: (m) => label(m.tags.join(", ")) },
+        { title: "tags", text: true, minor: true, cell: (m) => h("span.faint", {}, label(m.tags.join(", "))) },
         { title: "kind", cell: (m) => (m.ids ? `set of ${m.ids}` : m.kind) },
-        { title: "since", cell: (m) => date(m.first) },
+        { title: "since", minor: true, cell: (m) => date(m.first) },
         { title: "latest", cell: (m) => (m.kind === "set" ? date(Date.parse(m.last) - 1) : ago(m.last)) },
       ], some(rows, "No name contains that.").slice(0, MOST_METRICS), { key: (m) => `${m.name} ${m.ids ?? m.kind}` }),
       rows.length > MOST_METRICS && note(`${rows.length - MOST_METRICS} more; find them by name.`),

@@ -50,7 +50,7 @@ export function users() {
         controls: choices("Period", "each", each, [["day", "Days"], ["week", "Weeks"], ["month", "Months"]]),
       }, () => history(counted({ ...range, each }), each)),
       tags.length > 0 && slices(tags, range, counted),
-      !wall && [lookUp(selection, set, first, last), retention(selection)],
+      !wall && [retention(selection), lookUp(selection, set, first, last)],
     ],
   };
 }
