@@ -55,9 +55,21 @@ func readerAt[K block.Key](f *File, index int64) *Reader[K] {
 // find returns the last frame that starts below head, or else 0. It reads first heads
 // without their checksums: a wrong one leads to its own frame or to an earlier one, and
 // the caller verifies all that it reads from there.
-func (f *File) find(head uint64) (int64, error) {
-	const guesses = 5 // enough for evenly spread keys; bisection bounds the rest
+func (f *File) find(head uint64) (int64, error) { return f.findBy(head, f.firstHead) }
+
+func (f *File) firstHead(frame int64) (uint64, error) {
 	var buf [binary.MaxVarintLen64]byte
+	offset := frameOffset(frame) + int64(blocksOffset(frame))
+	n, err := f.src.ReadAt(buf[:], offset)
+	if err != nil && err != io.EOF {
+		return 0, fmt.Errorf("reading a partial at byte %d: %w", offset, err)
+	}
+	head, _ := binary.Uvarint(buf[:n])
+	return head, nil
+}
+
+func (f *File) findBy(head uint64, firstHead func(frame int64) (uint64, error)) (int64, error) {
+	const guesses = 5 // enough for evenly spread keys; bisection bounds the rest
 	lo, hi, loHead, hiHead := int64(0), f.frames, f.First, f.Last
 	for probe := 0; hi-lo > 1 && head > f.First; probe++ {
 		at := lo + (hi-lo)/2
@@ -65,12 +77,9 @@ func (f *File) find(head uint64) (int64, error) {
 			at = lo + int64(float64(hi-lo)*float64(head-loHead)/float64(hiHead-loHead))
 			at = min(max(at, lo+1), hi-1)
 		}
-		offset := frameOffset(at) + int64(blocksOffset(at))
-		n, err := f.src.ReadAt(buf[:], offset)
-		if err != nil && err != io.EOF {
-			return 0, fmt.Errorf("reading a partial at byte %d: %w", offset, err)
-		}
-		if first, _ := binary.Uvarint(buf[:n]); first < head {
+		if first, err := firstHead(at); err != nil {
+			return 0, err
+		} else if first < head {
 			lo, loHead = at, first
 		} else {
 			hi, hiHead = at, first
@@ -133,6 +142,14 @@ func (r *Reader[K]) skipBelow(head uint64) error {
 	if err := r.readFrame(); err != nil {
 		return err
 	}
-	r.skipInFrame(head)
-	return nil
+	for {
+		ahead := r.frame
+		b, _ := ahead.Next() // a fault recurs in the next call, and again when it is read
+		after := ahead
+		if next, err := ahead.Next(); err != nil || next.Head >= head {
+			return nil
+		}
+		r.frame = after
+		r.count += uint64(b.Len())
+	}
 }

@@ -1,72 +1,152 @@
 package partial
 
 import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
 	"io"
+	"slices"
+	"sort"
+	"sync/atomic"
 
 	"github.com/hicam/hicam/bitmapagg/internal/block"
 )
 
-// A Seeker looks up ascending keys in a File. It reads only the frames, and decodes only the
-// blocks, that they fall in. It must not be used after an error.
-type Seeker[K block.Key] struct {
-	file    *File
-	reader  *Reader[K] // nil before the first read
-	keys    []K        // the unpassed end of decoded
-	decoded []K
-	ended   bool
+// An Index remembers where the blocks are in each frame of a File that has been verified, so
+// that a later lookup there reads a block or a few and not a frame. It is safe for concurrent use.
+type Index struct {
+	file   *File
+	frames []atomic.Pointer[[]place]
 }
 
-// NewSeeker reads nothing yet.
-func NewSeeker[K block.Key](f *File) *Seeker[K] { return &Seeker[K]{file: f, ended: f.Count == 0} }
+// placeBytes is the least length of a place that is not its frame's last.
+const placeBytes = 2 << 10
 
-// Has reports whether the file has k, which is greater than the keys of earlier calls.
+// A place is some blocks, with a checksum taken when the frame's own was verified.
+type place struct {
+	head           uint64 // of the first
+	sum            uint32
+	offset, length uint16
+}
+
+// NewIndex reads nothing yet.
+func NewIndex(f *File) *Index { return &Index{f, make([]atomic.Pointer[[]place], f.frames)} }
+
+func (x *Index) firstHead(frame int64) (uint64, error) {
+	if places := x.frames[frame].Load(); places != nil {
+		return (*places)[0].head, nil
+	}
+	return x.file.firstHead(frame)
+}
+
+// A Seeker looks up keys through an Index, most quickly if they ascend.
+type Seeker[K block.Key] struct {
+	*Index
+	buf  []byte
+	keys []K // of the block read last
+}
+
+// Has reports whether the file has k.
 func (s *Seeker[K]) Has(k K) (bool, error) {
-	for len(s.keys) == 0 || block.Less(s.keys[len(s.keys)-1], k) {
-		if s.ended || k[0] < s.file.First || k[0] > s.file.Last {
-			return false, nil
-		}
-		err := s.approach(k[0])
-		if err == nil {
-			s.decoded, err = s.reader.NextKeys(s.decoded[:0])
-		}
-		if s.keys, s.ended = s.decoded, err == io.EOF; err != nil && !s.ended {
+	if n := len(s.keys); n > 0 && !block.Less(k, s.keys[0]) && !block.Less(s.keys[n-1], k) {
+		return block.Has(s.keys, k), nil
+	}
+	if s.file.Count == 0 || k[0] < s.file.First || k[0] > s.file.Last {
+		return false, nil
+	}
+	frame, err := s.file.findBy(k[0], s.firstHead)
+	for ; err == nil && frame < s.file.frames; frame++ {
+		places, err := s.places(frame)
+		if err != nil {
 			return false, err
 		}
-	}
-	if block.Less(s.keys[0], k) {
-		s.keys = s.keys[block.Search(s.keys, k):]
-	}
-	return s.keys[0] == k, nil
-}
-
-// approach passes over blocks whose keys all have heads below head.
-func (s *Seeker[K]) approach(head uint64) error {
-	if s.reader != nil && s.reader.skipInFrame(head) {
-		return nil
-	}
-	index, err := s.file.find(head)
-	if err != nil || s.reader != nil && index <= s.reader.frame.Index {
-		return err
-	}
-	next := readerAt[K](s.file, index)
-	if s.reader != nil {
-		next.buf = s.reader.buf
-	}
-	s.reader = next
-	return next.skipBelow(head)
-}
-
-// skipInFrame stops at the frame's last block that starts below head, and reports whether a
-// later block of the frame shows that no other frame need be searched.
-func (r *Reader[K]) skipInFrame(head uint64) bool {
-	for {
-		ahead := r.frame
-		b, _ := ahead.Next() // a fault recurs in the next call, and again when it is read
-		after := ahead
-		if next, err := ahead.Next(); err != nil || next.Head >= head {
-			return err == nil
+		// Wide keys can share a head, so k may be in a block before the one that starts with its head.
+		first := sort.Search(len(places)-1, func(i int) bool { return places[i+1].head >= k[0] })
+		for _, p := range places[first:] {
+			if p.head > k[0] {
+				return false, nil
+			}
+			if reached, err := s.decodeUpTo(k, frame, p); reached || err != nil {
+				return block.Has(s.keys, k), err
+			}
 		}
-		r.frame = after
-		r.count += uint64(b.Len())
+	}
+	return false, err
+}
+
+func (s *Seeker[K]) places(frame int64) ([]place, error) {
+	if known := s.frames[frame].Load(); known != nil {
+		return *known, nil
+	}
+	if err := s.read(frameOffset(frame), int(min(FrameSize, s.file.size-frameOffset(frame)))); err != nil {
+		return nil, err
+	}
+	f, err := ParseFrame[K](s.file.header, frame, s.buf)
+	if err != nil {
+		return nil, err
+	}
+	var places []place
+	for end := blocksOffset(frame) + len(f.blocks); len(f.blocks) > 0; {
+		rest, p := f.blocks, place{offset: uint16(end - len(f.blocks))}
+		for len(f.blocks) > 0 && p.length < placeBytes {
+			b, err := f.Next()
+			if err != nil {
+				return nil, err
+			}
+			if p.length == 0 {
+				p.head = b.Head
+			}
+			p.length = uint16(len(rest) - len(f.blocks))
+		}
+		p.sum = crc32.Checksum(rest[:p.length], castagnoli)
+		places = append(places, p)
+	}
+	if places == nil {
+		return nil, damaged(frame, errDiscontinuous)
+	}
+	places = slices.Clone(places) // without the spare room
+	s.frames[frame].Store(&places)
+	return places, nil
+}
+
+// decodeUpTo decodes the block of a place that k falls in, and reports whether it got as far as k.
+func (s *Seeker[K]) decodeUpTo(k K, frame int64, p place) (reached bool, err error) {
+	s.keys = s.keys[:0]
+	if err := s.read(frameOffset(frame)+int64(p.offset), int(p.length)); err != nil {
+		return false, err
+	}
+	if crc32.Checksum(s.buf, castagnoli) != p.sum {
+		return false, damaged(frame, errors.New("it has changed since it was verified"))
+	}
+	delta, _ := binary.Uvarint(s.buf)
+	blocks := Frame[K]{Index: frame, blocks: s.buf, head: p.head - delta}
+	for b, end := blocks.Next(); end == nil; { // no other error, since these bytes were walked before
+		if b.Head > k[0] {
+			return true, nil
+		}
+		this := b
+		if b, end = blocks.Next(); end == nil && b.Head < k[0] {
+			continue
+		}
+		if s.keys, err = this.DecodeChecked(s.keys[:0]); err != nil {
+			return false, damaged(frame, err)
+		}
+		if !block.Less(s.keys[len(s.keys)-1], k) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func (s *Seeker[K]) read(at int64, length int) error {
+	s.buf = slices.Grow(s.buf[:0], length)[:length]
+	switch n, err := s.file.src.ReadAt(s.buf, at); {
+	case n == length:
+		return nil
+	case err == io.EOF:
+		return truncated(at + int64(n))
+	default:
+		return fmt.Errorf("reading a partial at byte %d: %w", at, err)
 	}
 }

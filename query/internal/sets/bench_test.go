@@ -22,6 +22,7 @@ import (
 var (
 	benchMembers = flag.Int("members", 2_000_000, "members of today's set")
 	benchFlush   = flag.Int("flush", 50_000, "members in one commit, a tenth of them new")
+	benchFlushes = flag.Int("flushes", 60, "commits in the hour; the default flush interval makes 720")
 	benchSeries  = flag.Int("series", 1, "series, among which the members are divided")
 	benchIDs     = flag.String("ids", "hash64", "the id type")
 )
@@ -55,8 +56,8 @@ func BenchmarkStore(b *testing.B) {
 
 	rng, members, today := rand.New(rand.NewPCG(1, 2)), *benchMembers, Selection{Name: "users"}
 	var events []wire.Event
-	measure(b, "commit", 60, func() {
-		r.setClock(r.now().Add(time.Minute))
+	measure(b, "commit", *benchFlushes, func() {
+		r.setClock(r.now().Add(time.Hour / time.Duration(*benchFlushes)))
 		flushed := span(members, members+*benchFlush/10)
 		for len(flushed) < *benchFlush {
 			flushed = append(flushed, rng.IntN(members))

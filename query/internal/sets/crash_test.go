@@ -11,6 +11,7 @@ import (
 
 	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/internal/vfs"
+	"github.com/hicam/hicam/internal/vfs/vfstest"
 	"github.com/hicam/hicam/query/internal/ask"
 	"github.com/hicam/hicam/wire"
 )
@@ -73,18 +74,14 @@ func (s script) check(r *rig, when string, acknowledged int) {
 }
 
 func TestAFaultAtAnyWriteLosesNoCommitAndLeavesNoHalf(t *testing.T) {
-	for _, fault := range []string{"power cut", "kill", "I/O error"} {
-		t.Run(fault, func(t *testing.T) {
+	for name, fault := range map[string]func(*vfstest.FS, int){"crash": (*vfstest.FS).CrashAt, "EIO": (*vfstest.FS).FailAt} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			rng := rand.New(rand.NewPCG(1, 2))
 			s := newScript(newRig(t, bitmapagg.Hash64, "2026-12-25T10:00:00Z"))
 			for n := 1; ; n++ {
 				r, when := newRig(t, bitmapagg.Hash64, "2026-12-25T10:00:00Z"), fmt.Sprint("change ", n)
-				if fault == "I/O error" {
-					r.disk.FailAt(n)
-				} else {
-					r.disk.CrashAt(n)
-				}
+				fault(r.disk, n)
 				done, _ := s.run(r)
 				s.check(r, when+", still running", done)
 				if !r.disk.Tripped() {
@@ -93,13 +90,17 @@ func TestAFaultAtAnyWriteLosesNoCommitAndLeavesNoHalf(t *testing.T) {
 					}
 					return
 				}
-				if r.disk.Heal(); fault == "kill" {
-					r.reopen(r.disk)
-					s.check(r, when+", restarted", done)
-					done = len(r.Checkpoint()) // having been shown, it must last
+				// A killed process leaves what it did not sync. Once a restart has shown that, it must last.
+				if r.disk.Heal(); name == "crash" {
+					killed := r.disk
+					r.reopen(killed.Reboot(rng))
+					s.check(r, when+", after a power cut", done)
+					r.reopen(killed)
+					s.check(r, when+", after a kill", done)
+					done = len(r.Checkpoint())
 				}
 				r.reopen(r.disk.Reboot(rng))
-				s.check(r, when, done)
+				s.check(r, when+", rebooted", done)
 				done, err := s.run(r)
 				r.must(err)
 				s.check(r, when+", resumed", done)

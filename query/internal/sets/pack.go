@@ -1,27 +1,19 @@
 package sets
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"slices"
-	"sync/atomic"
 
-	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/internal/uvarints"
 )
 
 const (
 	packHeader  = "HSET\x01"
 	packTrailer = 12
-
-	// A piece this small is quicker to load than to search.
-	smallMembers = 1024
-	// What a piece takes in memory, besides its tags; and what a large one adds.
-	pieceBytes, storedBytes = 64, 256
 )
 
 // A pack is the open form of a run: one partial for each of its series, and one
@@ -34,16 +26,7 @@ type pack struct {
 	name   string
 	data   io.ReaderAt
 	pieces []piece
-	bytes  int64 // of memory for the directory
-}
-
-// A piece is one series' members in one pack.
-type piece struct {
-	pack         *pack
-	series       series
-	offset, size int64
-	members      uint64
-	opened       atomic.Pointer[bitmapagg.Stored]
+	bytes  int64 // of memory, at most, for the directory and the pieces' indexes
 }
 
 func openPack(id uint64, name string, data io.ReaderAt, size int64) (*pack, error) {
@@ -67,9 +50,7 @@ func openPack(id uint64, name string, data io.ReaderAt, size int64) (*pack, erro
 	p := &pack{run: id, name: name, data: data, pieces: make([]piece, d.Length())}
 	for i := range p.pieces {
 		p.pieces[i] = piece{pack: p, series: series(d.Text()), offset: d.Int64(), size: d.Int64(), members: d.Number()}
-		if p.bytes += pieceBytes + int64(len(p.pieces[i].series)); !p.pieces[i].small() {
-			p.bytes += storedBytes
-		}
+		p.bytes += p.pieces[i].bytes()
 	}
 	if !d.Done() || p.find(whole) == nil {
 		return nil, damaged
@@ -102,89 +83,4 @@ func (p *pack) visible(hidden []series) func(func(*piece) bool) {
 			}
 		}
 	}
-}
-
-func (p *piece) small() bool { return p.members <= smallMembers }
-
-// Name starts bitmapagg's errors.
-func (p *piece) Name() string {
-	return fmt.Sprintf("%s, the partial at byte %d", p.pack.name, p.offset)
-}
-
-// ReadAt reads the partial.
-func (p *piece) ReadAt(b []byte, at int64) (int, error) {
-	return io.NewSectionReader(p.pack.data, p.offset, p.size).ReadAt(b, at)
-}
-
-func (p *piece) load() (*bitmapagg.Set, error) {
-	data := make([]byte, p.size)
-	_, err := p.ReadAt(data, 0)
-	var members *bitmapagg.Set
-	if err == nil {
-		members, err = bitmapagg.Read(bytes.NewReader(data))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", p.Name(), err)
-	}
-	return members, nil
-}
-
-func (p *piece) stored() (*bitmapagg.Stored, error) {
-	if s := p.opened.Load(); s != nil {
-		return s, nil
-	}
-	s, err := bitmapagg.Open(p, p.size)
-	if err == nil && !p.small() {
-		p.opened.Store(s)
-	}
-	return s, err
-}
-
-func (p *piece) contains(member string) (bool, error) {
-	s, err := p.stored()
-	if err != nil {
-		return false, err
-	}
-	return s.Contains(member)
-}
-
-// missing returns those of members that the piece lacks.
-func (p *piece) missing(members *bitmapagg.Set) (*bitmapagg.Set, error) {
-	if p.small() {
-		have, err := p.load()
-		if err != nil {
-			return nil, err
-		}
-		members = members.Clone()
-		return members, members.Subtract(have)
-	}
-	s, err := p.stored()
-	if err != nil {
-		return nil, err
-	}
-	return s.Missing(members)
-}
-
-// unite returns the union of the pieces, which is a *bitmapagg.Set if all are small.
-func unite(ids bitmapagg.IDType, pieces []*piece) (bitmapagg.Source, error) {
-	const maxLoadedBytes = 4 << 20
-	var sources []bitmapagg.Source
-	loaded := bitmapagg.New(ids)
-	for _, p := range pieces {
-		if !p.small() || loaded.MemoryBytes() > maxLoadedBytes {
-			s, err := p.stored()
-			if err != nil {
-				return nil, err
-			}
-			sources = append(sources, s)
-		} else if members, err := p.load(); err != nil {
-			return nil, err
-		} else if err := loaded.Merge(members); err != nil {
-			return nil, err
-		}
-	}
-	if sources == nil {
-		return loaded, nil
-	}
-	return bitmapagg.Union(append(sources, loaded)...)
 }

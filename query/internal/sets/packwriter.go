@@ -89,7 +89,7 @@ func (c *packCache) fileRun(id uint64, fill func(*packWriter) error) (run, error
 	if err != nil {
 		return run{}, err
 	}
-	out := bufio.NewWriterSize(io.NewOffsetWriter(f, 0), 256<<10)
+	out := bufio.NewWriterSize(io.NewOffsetWriter(f, 0), 64<<10)
 	r, err := writePack(out, id, fill)
 	if err == nil {
 		err = out.Flush()

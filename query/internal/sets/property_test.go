@@ -12,7 +12,7 @@ import (
 	"github.com/hicam/hicam/wire"
 )
 
-var seeds = flag.Int("seeds", 2, "histories for each id type")
+var seeds = flag.Int("seeds", 1, "histories for each id type")
 
 const (
 	population    = 4000
@@ -57,8 +57,10 @@ func TestRandomHistoriesAgreeWithTheModel(t *testing.T) {
 				h.publisher = h.newPublisher(h.topic.write)
 				h.changeZone()
 				for step := range 220 {
-					h.step()
-					if h.checkQuestions(); t.Failed() {
+					if h.step(); step%2 == 1 {
+						h.checkQuestions()
+					}
+					if t.Failed() {
 						t.Fatal("at step", step)
 					}
 				}

@@ -3,8 +3,8 @@ package sets
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"log/slog"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -80,6 +80,7 @@ func (r *rig) openOn(fsys vfs.FS, dir string) {
 	var err error
 	r.Store, err = open(r.options(dir), fsys, tiny)
 	r.must(err)
+	r.packs.budget = 16 << 10
 }
 
 // settle does all the merges that are due.
@@ -96,7 +97,10 @@ func (s *Store) settle() error {
 }
 
 // member is valid for every id type.
-func member(n int) string { return fmt.Sprintf("%032d", n) }
+func member(n int) string {
+	digits := strconv.Itoa(n)
+	return "00000000000000000000000000000000"[len(digits):] + digits
+}
 
 func span(from, to int) (members []int) {
 	for n := from; n < to; n++ {

@@ -105,7 +105,7 @@ func open(opts Options, fsys vfs.FS, lim limits) (_ *Store, err error) {
 	}
 	s := &Store{
 		opts: opts, fs: fsys, limits: lim, metrics: newMetrics(opts.Metrics), turns: newTurns(),
-		packs:  &packCache{fs: fsys, dir: filepath.Join(opts.Dir, runsDir), budget: opts.MemoryBytes / 4, open: map[uint64]*cachedPack{}},
+		packs:  &packCache{fs: fsys, dir: filepath.Join(opts.Dir, runsDir), budget: opts.MemoryBytes / 2, open: map[uint64]*cachedPack{}},
 		pinned: map[*state]int{}, changed: make(chan struct{}), wake: make(chan struct{}, 1), stop: func() {},
 	}
 	if err := fsys.MakeDir(s.packs.dir); err != nil {

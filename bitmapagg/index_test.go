@@ -40,9 +40,15 @@ func TestMissingIsSubtraction(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			index := stored.Index()
 			for _, probes := range []int{0, 1, 7, 200, size} {
 				ids, _ := drawn(t, rng, typ, probes, 2*size+9)
-				got, err := stored.Missing(ids)
+				id := fmt.Sprintf("%032d", rng.IntN(2*size+9))
+				want, _ := set.Contains(id)
+				if got, err := index.Contains(id); got != want || err != nil {
+					t.Errorf("%s, %s in %d: got %v, %v", typ, id, size, got, err)
+				}
+				got, err := index.Missing(ids)
 				if err := errors.Join(err, ids.Subtract(set)); err != nil {
 					t.Fatal(err)
 				}
@@ -52,8 +58,10 @@ func TestMissingIsSubtraction(t *testing.T) {
 			}
 			if size == 40_000 && typ != bitmapagg.Integer {
 				data[len(data)/2] ^= 1
-				if _, err := stored.Missing(set); !errors.Is(err, bitmapagg.ErrInvalidPartial) {
-					t.Errorf("%s: damage gave %v", typ, err)
+				for _, index := range []*bitmapagg.Index{index, stored.Index()} {
+					if _, err := index.Missing(set); !errors.Is(err, bitmapagg.ErrInvalidPartial) {
+						t.Errorf("%s: damage gave %v", typ, err)
+					}
 				}
 			}
 		}
