@@ -25,7 +25,7 @@ func (e *encoder) appendAll(conn driver.Conn, rows []*series) error {
 			return a.AppendRow(int8(windows), e.state.Epoch, s.metric, s.start, s.stop)
 		}),
 		appendTo(conn, "words", e.newWords, func(a *duckdb.Appender, w word) error {
-			return a.AppendRow(w.day.start, w.day.stop, w.place, w.id, hashColumn(w.hash), w.text)
+			return a.AppendRow(w.day.start, w.day.stop, w.place, w.id, e.hash(w.place, w.text).number(), w.text)
 		}),
 		appendTo(conn, windows.String(), rows, w.write))
 	e.newEntries, e.newSpans, e.newWords = e.newEntries[:0], e.newSpans[:0], e.newWords[:0]
@@ -62,15 +62,15 @@ func (w *rowWriter) set(column int, n int64) {
 func (w *rowWriter) write(a *duckdb.Appender, s *series) error {
 	event := s.event
 	w.set(1, s.metric)
-	w.set(2, event.WindowStart)
-	w.set(3, event.WindowStart+event.WindowMS)
+	w.set(2, s.window.start)
+	w.set(3, s.window.stop)
 	for i, id := range s.ids {
 		w.set(firstTagColumn+i, id)
 	}
-	switch event.Kind {
-	case wire.KindCounter:
-		w[4], w[5], w[6], w[7] = event.Value, 0.0, 0.0, 0.0
-	case wire.KindGauge:
+	switch {
+	case s.isCounter:
+		w[4], w[5], w[6], w[7] = s.value, 0.0, 0.0, 0.0
+	case event.Kind == wire.KindGauge:
 		w[4], w[5], w[6], w[7] = event.Count, event.Min, event.Max, event.Sum
 	default:
 		for _, b := range event.Buckets {

@@ -61,7 +61,7 @@ func (p *pass) extendArchive(ctx context.Context, dir string) error {
 		return err
 	}
 	return p.db.snapshot(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		files, rows, err := writeParquet(ctx, tx, staging, fmt.Sprintf("epoch-%010d", first),
+		files, rows, err := p.writeParquet(ctx, tx, staging, fmt.Sprintf("epoch-%010d", first),
 			fmt.Sprintf("epoch BETWEEN %d AND %d", first, p.sealed), p.config.Location())
 		if err != nil {
 			return err

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/duckdb/duckdb-go/v2"
-	"github.com/zeebo/xxh3"
 
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/query/internal/ask"
@@ -102,19 +101,15 @@ func (r *request) answer(ctx context.Context, loc *time.Location) (Answer, error
 // top ranks the groups first, so that only the few that are kept are split into steps and buckets.
 func (r *request) top(ctx context.Context, detail shape) ([]cell, *big.Int, error) {
 	whole := shape{last: !detail.step && !detail.bounds}
-	cells, total, err := r.fetch(ctx, whole, "ORDER BY value DESC"+r.eachTag(", h%[1]d"), r.Top)
+	cells, total, err := r.fetch(ctx, whole, "ORDER BY value DESC"+r.eachColumn(", h%d"), r.Top)
 	if err != nil || whole == detail || len(cells) == 0 {
 		return cells, total, err
 	}
 	only := ""
 	if len(cells) <= maxNarrowed {
-		groups := make([][]string, len(cells))
-		for i, c := range cells {
-			groups[i] = c.texts
-		}
-		only = r.narrow(groups)
+		only = r.narrow(cells)
 	}
-	wanted := map[xxh3.Uint128]bool{}
+	wanted := map[digest]bool{}
 	for _, c := range cells {
 		wanted[c.group] = true
 	}
@@ -142,7 +137,7 @@ func (r *request) all(ctx context.Context, detail shape) ([]cell, *big.Int, erro
 		case <-time.After(300 * time.Millisecond):
 		}
 		var rows int
-		sample := shape{step: detail.step, sample: 8 * min(r.limits.MaxRows, 1<<20)}
+		sample := shape{step: detail.step, sample: 4 * min(r.limits.MaxRows, 1<<20)}
 		err := db.QueryRowContext(ctx, r.sumsSQL(sample)+"SELECT count(*) FROM sums", r.patterns...).Scan(&rows)
 		if err == nil && rows > r.limits.MaxRows {
 			refuse(r.tooManyRows())

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -22,7 +23,7 @@ var hostileTexts = []string{
 	"é", "e\u0301", "名前🙂", `a.*(`, `{"a": 1}`, "../../x=1/y", "App", "app", "value", strings.Repeat("long", 64),
 }
 
-const hostileDir = `it's a "dir" ?threads=0 %41 #* [x] {a,b} $1; ~`
+const hostileDir = `it's a "dir" %41 #* [x] {a,b} $1; ~`
 
 func TestTextStaysText(t *testing.T) {
 	f := openFixture(t, filepath.Join(t.TempDir(), hostileDir), "", MinMemoryBytes, noon)
@@ -42,7 +43,9 @@ func TestTextStaysText(t *testing.T) {
 	}
 	f.expect(Question{By: []string{"all"}, Where: []ask.Matcher{{Tag: "all", Op: ask.Regexp, Value: `(?P<x>line).break|(?<x>\p{Han}+).|ul`}}},
 		"map[all:名前🙂]=11 map[all:line\nbreak]=6")
-	export := filepath.Join(t.TempDir(), hostileDir)
+	_, err := Open(Options{Dir: filepath.Join(t.TempDir(), "why?")})
+	wantError(t, err, `a path with a "?"`)
+	export := filepath.Join(t.TempDir(), hostileDir+"?")
 	must(t, f.Export(t.Context(), export, noon, noon.Add(time.Hour)))
 	checkParquet(t, export, events)
 }
@@ -80,7 +83,7 @@ func TestRangeMovesToWhatIsStored(t *testing.T) {
 	check("02T11:30 02T12:30 1h0m0s 02T12:30")
 	f.commit(counter(noon, 1))
 	f.wait(0)
-	check("01T12:00 03T12:00 24h0m0s 02T12:30")
+	check("01T12:00 03T12:00 24h0m0s 03T12:00")
 }
 
 func TestRefusals(t *testing.T) {
@@ -157,7 +160,8 @@ func TestSlowQuestionsEndAndDoNotHoldUpCommits(t *testing.T) {
 // DuckDB empties its log into the file within a commit, which must not wait for readers.
 func TestTheLogIsEmptiedDuringAQuestion(t *testing.T) {
 	f := newFixture(t, "")
-	_, err := f.db.sql.Exec("SET GLOBAL wal_autocheckpoint = '1KB'")
+	f.wait(0)
+	_, err := f.db.sql.Exec("SET GLOBAL wal_autocheckpoint = '1B'")
 	must(t, err)
 	f.commit(counter(noon, 1, "app", "a"))
 	must(t, f.db.snapshot(t.Context(), func(ctx context.Context, tx *sql.Tx) error {
@@ -170,8 +174,8 @@ func TestTheLogIsEmptiedDuringAQuestion(t *testing.T) {
 		}
 		return nil
 	}))
-	if f.count("pragma_storage_info('windows') WHERE NOT persistent") > 0 {
-		t.Error("some rows are only in the log")
+	if log, err := os.Stat(filepath.Join(f.dir, fileName+".wal")); err == nil && log.Size() > 0 {
+		t.Errorf("the log has %d bytes", log.Size())
 	}
 }
 

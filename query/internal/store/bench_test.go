@@ -34,6 +34,12 @@ func cpuSeconds() float64 {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }
 
+func allocated() float64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return float64(stats.TotalAlloc)
+}
+
 // peakMiB returns the peak of resident memory since its last call, on Linux.
 func peakMiB() (peak float64) {
 	status, _ := os.ReadFile("/proc/self/status")
@@ -45,8 +51,9 @@ func peakMiB() (peak float64) {
 }
 
 // generate feeds visit the same events each time, and returns the platform as it is at their end.
-func generate(visit func([]wire.Event)) (p *platform, rows int) {
-	for p = newPlatform(noon); rows < *benchRows; {
+func generate(decoded bool, visit func([]wire.Event)) (p *platform, rows int) {
+	p = newPlatform(noon)
+	for p.decoded = decoded; rows < *benchRows; {
 		events, n := p.report(*benchBatch)
 		visit(events)
 		rows += n
@@ -59,25 +66,29 @@ func generate(visit func([]wire.Event)) (p *platform, rows int) {
 func BenchmarkStore(b *testing.B) {
 	f := openFixture(b, cmp.Or(*benchDir, b.TempDir()), "query: {timeout: 10m}", *benchMemory, noon)
 	fill := len(f.Metrics()) == 0
-	// Collection runs only by hand, within the time measured, so the store pays for the generator's garbage too.
+	// Garbage is collected by hand, and the store is charged for its share of what was allocated.
 	gc := debug.SetGCPercent(-1)
-	var cpu, slowest float64
+	var cpu, gcCPU, slowest, stored float64
 	commits := 0
-	p, rows := generate(func(events []wire.Event) {
-		before, start := cpuSeconds(), time.Now()
+	p, rows := generate(fill, func(events []wire.Event) {
+		before, start, heap := cpuSeconds(), time.Now(), allocated()
 		if fill {
 			must(b, f.Commit(b.Context(), events, fmt.Append(nil, commits)))
 		}
-		slowest = max(slowest, time.Since(start).Seconds())
+		cpu, slowest, stored = cpu+cpuSeconds()-before, max(slowest, time.Since(start).Seconds()), stored+allocated()-heap
 		if commits++; commits%max(1, 60_000 / *benchBatch) == 0 {
+			before = cpuSeconds()
 			runtime.GC()
+			gcCPU += cpuSeconds() - before
 		}
-		cpu += cpuSeconds() - before
 	})
+	cpu += gcCPU * stored / allocated()
 	debug.SetGCPercent(gc)
 	end := p.minute.Add(time.Minute)
 	fmt.Printf("%d rows, %d events, %d apps, %d words, over %v\n", rows, p.emitted, p.started, f.count("words"), end.Sub(noon))
 	if fill {
+		_, err := f.db.sql.Exec("CHECKPOINT")
+		must(b, err)
 		fmt.Printf("commit: %.0f events per CPU-second, slowest %.0f ms, %.1f bytes a row, peak RSS %.0f MiB\n",
 			float64(p.emitted)/cpu, slowest*1000, float64(fileBytes(f.dir))/float64(rows), peakMiB())
 		b.ReportMetric(float64(p.emitted)/cpu, "events/CPU-s")
@@ -86,6 +97,7 @@ func BenchmarkStore(b *testing.B) {
 	answers := make([]Answer, len(questions))
 	for i, q := range questions {
 		var times []time.Duration
+		before := cpuSeconds()
 		for range 5 {
 			start := time.Now()
 			answers[i] = f.ask(q.Question)
@@ -93,7 +105,8 @@ func BenchmarkStore(b *testing.B) {
 		}
 		first := times[0]
 		slices.Sort(times)
-		fmt.Printf("%-42s median %6.0f ms, first %6.0f ms, %5d rows\n", q.title, times[2].Seconds()*1000, first.Seconds()*1000, len(answers[i].Rows))
+		fmt.Printf("%-42s median %6.0f ms, first %6.0f ms, CPU %6.0f ms, %5d rows\n",
+			q.title, times[2].Seconds()*1000, first.Seconds()*1000, (cpuSeconds()-before)*1000/5, len(answers[i].Rows))
 	}
 	start := time.Now()
 	if _, err := f.Ask(b.Context(), whole(Question{Name: "fs.bytes", Without: true})); errors.Is(err, ask.ErrLimit) {
@@ -160,7 +173,7 @@ func checkTotals(b *testing.B, questions []benchQuestion, answers []Answer) {
 	for i := range totals {
 		totals[i] = map[string]int64{}
 	}
-	generate(func(events []wire.Event) {
+	generate(false, func(events []wire.Event) {
 		for _, e := range events {
 			for _, bucket := range e.Buckets {
 				e.Value += bucket.Count

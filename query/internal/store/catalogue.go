@@ -21,34 +21,9 @@ type metricKey struct {
 }
 
 type metric struct {
-	id int64
-	// places gives each tag a number: that of its column, or one from sharedColumn
-	// up. Users' tags therefore never name anything in SQL.
-	places map[string]int32
+	id     int64
+	places map[string]int32 // of its tags
 	extent span
-}
-
-func columnOf(place int32) int32 { return min(place, sharedColumn) }
-
-// usualTags have the same column in every metric, if it is free, so that a column
-// holds ids of like size, and metrics share their words.
-var usualTags = []string{"app", "user", "engine", "zone", "op", "path", "dataset", "owner", "src_zone", "dst_zone", "cross_zone", "host"}
-
-func (m *metric) freePlace(tag string) int32 {
-	if len(m.places) >= sharedColumn {
-		return int32(len(m.places))
-	}
-	var taken [sharedColumn]bool
-	for _, place := range m.places {
-		taken[place] = true
-	}
-	place := slices.Index(usualTags, tag)
-	if place < 0 || taken[place] {
-		for place = sharedColumn - 1; taken[place]; {
-			place--
-		}
-	}
-	return int32(place)
 }
 
 // catalogue has the committed metrics. An entry is replaced, and never changed.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 
 	"github.com/duckdb/duckdb-go/v2"
@@ -37,10 +38,13 @@ type database struct {
 }
 
 func (d *database) open() (identity, error) {
+	if strings.Contains(d.dir, "?") {
+		return identity{}, errQuestionMark
+	}
 	if err := vfs.Disk.MakeDir(d.dir); err != nil {
 		return identity{}, err
 	}
-	// The file is attached, since the driver would read a "?" or "%" in its path as part of a URL.
+	// The file is attached, since the driver would read a "%" or "#" in its path as part of a URL.
 	attached := false
 	connector, err := duckdb.NewConnector(fmt.Sprintf("?autoinstall_known_extensions=false&autoload_known_extensions=false"+
 		"&allow_community_extensions=false&enable_external_file_cache=false&threads=%d&memory_limit=%dB&wal_autocheckpoint=%dB",
@@ -71,7 +75,7 @@ func (d *database) attach(db *sql.DB) (identity, error) {
 	path, spill := filepath.Join(d.dir, fileName), filepath.Join(d.dir, "spill")
 	// Our SQL puts the smaller side of each join on the right, which statistics cannot tell.
 	if _, err := db.Exec(`SET GLOBAL disabled_optimizers = 'join_order,build_side_probe_side,regex_range';
-		SET GLOBAL preserve_insertion_order = true; SET GLOBAL allocator_flush_threshold = '16MB';
+		SET GLOBAL perfect_ht_threshold = 16; SET GLOBAL allocator_flush_threshold = '16MB';
 		SET GLOBAL allocator_bulk_deallocation_flush_threshold = '32MB'; SET GLOBAL temp_directory = ` + literal(spill)); err != nil {
 		return identity{}, err
 	}

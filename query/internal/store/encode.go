@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -19,7 +18,7 @@ type encoder struct {
 	drafts  map[metricKey]*draftMetric
 	day     span // the last one used
 	daySalt uint64
-	shared  []word
+	tags    []word // of the event at hand
 	skipped []*wire.Event
 
 	// What is to be written.
@@ -37,10 +36,14 @@ type draftMetric struct {
 	lastSpan  span
 }
 
+// A series repeats what a counter's row needs of its event, which is far away in memory.
 type series struct {
-	event  *wire.Event
-	metric int64
-	ids    [tagColumns]int64 // 0 where it has no such tag
+	event     *wire.Event
+	metric    int64
+	window    span
+	value     int64
+	isCounter bool
+	ids       [tagColumns]int64 // 0 where it has none of the column's tags
 }
 
 type metricSpan struct {
@@ -70,10 +73,10 @@ func (e *encoder) encode(events []wire.Event) []*series {
 		switch {
 		case a.metric != b.metric:
 			return cmp.Compare(a.metric, b.metric)
-		case a.event.WindowStart != b.event.WindowStart:
-			return cmp.Compare(a.event.WindowStart, b.event.WindowStart)
+		case a.window.start != b.window.start:
+			return cmp.Compare(a.window.start, b.window.start)
 		}
-		return slices.Compare(a.ids[:], b.ids[:])
+		return cmp.Compare(a.ids[0], b.ids[0])
 	})
 	return sorted
 }
@@ -97,9 +100,14 @@ func (e *encoder) add(event *wire.Event) bool {
 		e.day = dayOf(window.start, e.loc)
 		e.daySalt = e.words.salt(e.day)
 	}
-	row := series{event: event, metric: m.id}
-	e.shared = e.shared[:0]
-	for tag, text := range event.Tags {
+	e.series = append(e.series, series{event, m.id, window, event.Value, event.Kind == wire.KindCounter, e.ids(m, event.Tags)})
+	return true
+}
+
+func (e *encoder) ids(m *draftMetric, tags map[string]string) (ids [tagColumns]int64) {
+	var columns [tagColumns]digest
+	e.tags = e.tags[:0]
+	for tag, text := range tags {
 		if text == "" {
 			continue
 		}
@@ -107,49 +115,27 @@ func (e *encoder) add(event *wire.Event) bool {
 		if !ok {
 			place = e.place(m, tag)
 		}
-		if place >= sharedColumn {
-			e.shared = append(e.shared, word{place: place, text: text})
+		column := &columns[columnOf(place)]
+		*column = column.with(e.hash(place, text))
+		e.tags = append(e.tags, word{place: place, text: text})
+	}
+	for column, words := range columns {
+		if words == (digest{}) {
 			continue
 		}
-		id := e.words.find(e.hash(text), e.daySalt, int(place))
+		id := e.words.find(words, e.daySalt)
 		if *id == 0 {
-			*id = e.nextID(place)
-			e.addWord(place, *id, text)
+			e.state.Words[column]++
+			*id = e.state.Words[column]
+			for _, w := range e.tags {
+				if columnOf(w.place) == column {
+					e.newWords = append(e.newWords, word{e.day, w.place, *id, validText(w.text)})
+				}
+			}
 		}
-		row.ids[place] = *id
+		ids[column] = *id
 	}
-	if len(e.shared) > 0 {
-		row.ids[sharedColumn] = e.sharedID()
-	}
-	e.series = append(e.series, row)
-	return true
-}
-
-// sharedID gives one id to all the tags in the shared column. Each is a word with that id.
-func (e *encoder) sharedID() int64 {
-	slices.SortFunc(e.shared, func(a, b word) int { return cmp.Compare(a.place, b.place) })
-	var all strings.Builder
-	for _, w := range e.shared {
-		fmt.Fprintf(&all, "%d %d %s", w.place, len(w.text), w.text)
-	}
-	id := e.words.find(e.hash(all.String()), e.daySalt, sharedColumn)
-	if *id == 0 {
-		*id = e.nextID(sharedColumn)
-		for _, w := range e.shared {
-			e.addWord(w.place, *id, w.text)
-		}
-	}
-	return *id
-}
-
-func (e *encoder) nextID(column int32) int64 {
-	e.state.Words[column]++
-	return e.state.Words[column]
-}
-
-func (e *encoder) addWord(place int32, id int64, text string) {
-	text = validText(text)
-	e.newWords = append(e.newWords, word{e.day, place, id, e.hash(text), text})
+	return ids
 }
 
 // validText repairs what DuckDB would store as NULL. Reducers refuse such text.

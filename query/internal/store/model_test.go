@@ -54,16 +54,16 @@ func (m model) addEvent(key string, e wire.Event) {
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
-var modelTags = []string{"app", "App", "path", "x1", "x2", "x17", "x18"}
+var modelTags = []string{"app", "App", "path", "user", "zone", "x1", "x2"}
 
 func randomEvent(r *rand.Rand, at time.Time) wire.Event {
 	width := pick(r, int64(10_000), 60_000, 60_000, 90*60_000)
 	e := wire.Event{Kind: pick(r, kinds...), Name: "m", WindowStart: floor(at.UnixMilli(), width), WindowMS: width, Tags: map[string]string{}}
-	for _, tag := range modelTags[:3] {
+	for _, tag := range modelTags[:5] {
 		e.Tags[tag] = pick(r, "a", "b", "ab", "")
 	}
-	if r.IntN(3) == 0 { // more tags than columns
-		for i := range 20 {
+	if r.IntN(3) == 0 {
+		for i := range 4 {
 			e.Tags[fmt.Sprint("x", i)] = pick(r, "a", "a", "a", "b")
 		}
 	}

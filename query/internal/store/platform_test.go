@@ -20,7 +20,8 @@ type platform struct {
 	running          []*app
 	started, emitted int
 	minute           time.Time
-	next             int // the app that reports next
+	next             int  // the app that reports next
+	decoded          bool // no two events share a map or a value, as when they come from Kafka
 }
 
 type app struct {
@@ -76,12 +77,7 @@ func (p *platform) report(n int) (events []wire.Event, rows int) {
 		}
 		a.minutesLeft--
 		add := func(kind wire.Kind, name string, tags map[string]string) *wire.Event {
-			// As after decoding, no two events share a map or a string.
-			own := make(map[string]string, len(tags))
-			for tag, text := range tags {
-				own[strings.Clone(tag)] = strings.Clone(text)
-			}
-			events = append(events, wire.Event{Kind: kind, Name: name, WindowStart: p.minute.UnixMilli(), WindowMS: 60_000, Tags: own})
+			events = append(events, wire.Event{Kind: kind, Name: name, WindowStart: p.minute.UnixMilli(), WindowMS: 60_000, Tags: tags})
 			rows++
 			return &events[len(events)-1]
 		}
@@ -90,7 +86,7 @@ func (p *platform) report(n int) (events []wire.Event, rows int) {
 		}
 		streams := add(wire.KindGauge, "fs.open_streams", a.streams)
 		streams.Min, streams.Max, streams.Sum, streams.Count = 1, float64(2+p.r.IntN(30)), float64(40+p.r.IntN(60)), 12
-		if p.r.IntN(2) == 0 {
+		if p.r.IntN(2) == 0 || len(a.bytes) > 50 {
 			latency := add(wire.KindHistogram, "fs.latency_seconds", pick(p.r, a.latency...))
 			for i, first := 0, p.r.IntN(60); i < 6; i++ {
 				latency.Buckets = append(latency.Buckets, wire.Bucket{GT: new(latencyBound(first + i)), LE: latencyBound(first + i + 1), Count: 1 + p.r.Int64N(50)})
@@ -103,6 +99,13 @@ func (p *platform) report(n int) (events []wire.Event, rows int) {
 	}
 	// Kafka's partitions mix them.
 	p.r.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
+	for i := 0; p.decoded && i < len(events); i++ {
+		own := make(map[string]string, len(events[i].Tags))
+		for tag, text := range events[i].Tags {
+			own[tag] = strings.Clone(text)
+		}
+		events[i].Tags = own
+	}
 	p.emitted += len(events)
 	return events, rows
 }

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+
+	"github.com/hicam/hicam/wire"
 )
 
 // A move sums the rows of one tier that lie within a span of a coarser one.
@@ -57,7 +59,7 @@ func (p *pass) rollUp(ctx context.Context) error {
 }
 
 // bytesPerGroup is generous for a row in DuckDB's hash table and then in its sort.
-const bytesPerGroup = 2000
+const bytesPerGroup = 1000
 
 func (p *pass) move(ctx context.Context, tx *sql.Tx, m move) error {
 	where := fmt.Sprintf("start = %d AND stop = %d", m.to.start, m.to.stop)
@@ -72,15 +74,14 @@ func (p *pass) move(ctx context.Context, tx *sql.Tx, m move) error {
 	// A large move goes in parts, which leaves memory for commits and questions.
 	// Rows that the archive has stay apart from those that it lacks.
 	var statements []string
-	parts, tags := rows/(p.db.memory/bytesPerGroup)+1, eachColumn("t%d", ", ")
+	parts, tags := rows/(p.db.memory/bytesPerGroup)+1, eachColumn("t%d")
 	for part := range parts {
 		statements = append(statements, fmt.Sprintf(`INSERT INTO %s
 			SELECT max(epoch), metric, %d, %d, sum(value), min(low), max(high), sum(total), %s FROM %s
-			WHERE %s AND hash(metric, t0, t5, t14, t15) %% %d = %d
+			WHERE %s AND hash(metric, t0, t1, t5) %% %d = %d
 			GROUP BY metric, %[4]s, epoch > %[9]d,
-				if(metric IN (FROM histograms), low, 0), if(metric IN (FROM histograms), high, 0)
-			ORDER BY metric, t0, t5`, m.to.tier, m.to.start, m.to.stop, tags, m.from, where, parts, part, p.archived))
-		statements[part] = "WITH histograms AS (SELECT metric FROM catalogue WHERE kind = 'histogram' AND place < 0) " + statements[part]
+				if(%[10]s, low, 0), if(%[10]s, high, 0)
+			ORDER BY metric, t0, t1`, m.to.tier, m.to.start, m.to.stop, tags, m.from, where, parts, part, p.archived, ofKindSQL(wire.KindHistogram)))
 	}
 	for _, statement := range append(statements,
 		fmt.Sprintf("INSERT INTO spans SELECT %d, max(epoch), metric, %d, %d FROM spans WHERE tier = %d AND %s GROUP BY metric, epoch > %d",

@@ -6,8 +6,6 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/hicam/hicam/wire"
 )
 
@@ -19,7 +17,7 @@ type group struct {
 // rows puts cells in the answer's order, and a histogram's buckets into their rows.
 func (r *request) rows(cells []cell) []Row {
 	var groups []*group
-	found := map[xxh3.Uint128]*group{}
+	found := map[digest]*group{}
 	for i := range cells {
 		c := &cells[i]
 		g := found[c.group]

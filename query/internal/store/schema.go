@@ -32,37 +32,25 @@ var tiers = []tier{windows, hours, days}
 
 func (t tier) String() string { return [...]string{"windows", "hours", "days"}[t] }
 
-// A row has a column for each of its metric's first tags. All further tags share the last.
-const (
-	tagColumns   = 16
-	sharedColumn = tagColumns - 1
-)
-
-// eachColumn joins what format makes of each tag column's number.
-func eachColumn(format, separator string) string {
-	parts := make([]string, tagColumns)
-	for i := range parts {
-		parts[i] = fmt.Sprintf(format, i)
-	}
-	return strings.Join(parts, separator)
-}
-
-// schema has no index: DuckDB keeps those in memory, outside its limit.
+// schema has no index: DuckDB keeps those in memory, outside its limit. It names
+// each large column's compression, which spares DuckDB from trying them all.
 func schema() string {
 	statements := `
 		CREATE TABLE commits (seq BIGINT, state VARCHAR, checkpoint BLOB);
 		CREATE TABLE archived (epoch BIGINT, time BIGINT);
 		CREATE TABLE catalogue (metric BIGINT, name VARCHAR, kind VARCHAR, tag VARCHAR, place INTEGER);
 		CREATE TABLE spans (tier TINYINT, epoch BIGINT, metric BIGINT, start BIGINT, stop BIGINT);
-		CREATE TABLE words (start BIGINT, stop BIGINT, place INTEGER, id BIGINT, hash UUID, text VARCHAR);`
+		CREATE TABLE words (start BIGINT, stop BIGINT, place INTEGER, id BIGINT, hash UHUGEINT USING COMPRESSION uncompressed, text VARCHAR);`
 	for _, t := range tiers {
 		value := "HUGEINT"
 		if t == windows {
 			value = "BIGINT"
 		}
 		// low and high are a gauge's min and max, or a bucket's bounds; total is a gauge's sum.
-		statements += fmt.Sprintf(`CREATE TABLE %s (epoch BIGINT, metric BIGINT, start BIGINT, stop BIGINT, value %s,
-			low DOUBLE, high DOUBLE, total DOUBLE, %s);`, t, value, eachColumn("t%d BIGINT", ", "))
+		statements += fmt.Sprintf(`CREATE TABLE %s (
+			epoch BIGINT USING COMPRESSION rle, metric BIGINT USING COMPRESSION rle,
+			start BIGINT USING COMPRESSION rle, stop BIGINT USING COMPRESSION rle, value %s USING COMPRESSION bitpacking,
+			low DOUBLE USING COMPRESSION alp, high DOUBLE USING COMPRESSION alp, total DOUBLE USING COMPRESSION rle, %s);`, t, value, eachColumn("t%d BIGINT USING COMPRESSION bitpacking"))
 	}
 	return statements
 }
@@ -82,8 +70,14 @@ func create(db *sql.DB, path string) error {
 	})
 }
 
+// DuckDB names its log by putting ".wal" before the first "?" in the path, as in a URL.
+var errQuestionMark = errors.New(`DuckDB cannot keep a database under a path with a "?"; choose another directory`)
+
 // writeDatabase makes a database that appears at path only once it is whole.
 func writeDatabase(ctx context.Context, db *sql.DB, path string, fill func(tx *sql.Tx, name string) error) error {
+	if strings.Contains(path, "?") {
+		return errQuestionMark
+	}
 	name, draft := "draft_"+rand.Text(), path+".draft"
 	discard := func() error { return errors.Join(os.RemoveAll(draft), os.RemoveAll(draft+".wal")) }
 	if err := discard(); err != nil {

@@ -1,19 +1,19 @@
 package store
 
 import (
-	"encoding/binary"
+	"fmt"
+	"math/big"
 	"math/bits"
 	"math/rand/v2"
 
-	"github.com/duckdb/duckdb-go/v2"
 	"github.com/zeebo/xxh3"
 )
 
-// A word is a tag's value on one day. Its id is the next number of its column, so
-// ids pack into few bits, and a short-lived app's rows are found by the least and
-// greatest id of each block.
+// A word is a tag's value on one day. The words of a row's column share an id, which
+// is the column's next number. So ids pack into few bits, and a short-lived app's rows
+// are found by the least and greatest id of each block.
 //
-// Nothing is ever looked up on disk: a word that the cache has forgotten is written
+// Nothing is ever looked up on disk: words that the cache has forgotten are written
 // again under a new id. So memory is bounded however many apps and paths there are,
 // and a question must unite the ids of one text, which it does by their 128-bit hash.
 // The day lets a question skip other days' words, and lets retention drop them.
@@ -21,17 +21,27 @@ type word struct {
 	day   span
 	place int32
 	id    int64
-	hash  xxh3.Uint128
 	text  string
 }
 
-func (i identity) hash(text string) xxh3.Uint128 { return xxh3.HashString128Seed(text, i.seed) }
+// A digest is the hash of a word, or the exclusive or of several. That of none is zero.
+type digest xxh3.Uint128
 
-func hashColumn(h xxh3.Uint128) (u duckdb.UUID) {
-	binary.BigEndian.PutUint64(u[:], h.Hi)
-	binary.BigEndian.PutUint64(u[8:], h.Lo)
-	return u
+func (i identity) hash(place int32, text string) digest {
+	if text == "" {
+		return digest{}
+	}
+	return digest(xxh3.HashString128Seed(text, i.seed+uint64(place)*0x9e3779b97f4a7c15))
 }
+
+func (d digest) with(other digest) digest { return digest{Hi: d.Hi ^ other.Hi, Lo: d.Lo ^ other.Lo} }
+
+func (d digest) number() *big.Int {
+	bytes := xxh3.Uint128(d).Bytes()
+	return new(big.Int).SetBytes(bytes[:])
+}
+
+func (d digest) sql() string { return fmt.Sprintf("'%d'::UHUGEINT", d.number()) }
 
 // wordCache remembers the ids of recent words, in a fixed space.
 type wordCache struct {
@@ -41,7 +51,7 @@ type wordCache struct {
 }
 
 type cachedWord struct {
-	key xxh3.Uint128
+	key digest
 	id  int64
 }
 
@@ -59,9 +69,9 @@ func (c *wordCache) salt(day span) uint64 {
 	return salt
 }
 
-// find returns where a word's id is kept. If that is 0, the caller must set it.
-func (c *wordCache) find(hash xxh3.Uint128, salt uint64, column int) *int64 {
-	key := xxh3.Uint128{Hi: hash.Hi ^ salt, Lo: hash.Lo + uint64(column)}
+// find returns where the id of some words is kept. If that is 0, the caller must set it.
+func (c *wordCache) find(words digest, salt uint64) *int64 {
+	key := words.with(digest{Hi: salt})
 	at, _ := bits.Mul64(key.Hi, uint64(len(c.sets)))
 	set := &c.sets[at]
 	if set[0].key == key {
