@@ -83,15 +83,16 @@ func TestGrafanaHealthDashboardOnARealPrometheus(t *testing.T) {
 		if wrong = []string{"no instance"}; !slices.Equal(b.loadVariables()["instance"], []string{instance}) {
 			return false
 		}
-		wrong = nil
+		wrong = slices.Concat(busy, slices.Collect(maps.Keys(exact))) // until they are met
 		b.eachQuery(func(name, query string, points []grafanaPoint) {
+			wrong = slices.DeleteFunc(wrong, func(w string) bool { return w == name })
 			values := slices.Collect(maps.Values(points[len(points)-1].values))
 			want, known := exact[name]
 			if len(values) == 0 || !(slices.Min(values) >= 0) || known && slices.Max(values) != want || slices.Contains(busy, name) && slices.Max(values) == 0 {
 				wrong = append(wrong, fmt.Sprint(name, ": ", query, ": ", values))
 			}
 		})
-		return wrong == nil
+		return len(wrong) == 0
 	})
 }
 
@@ -163,7 +164,7 @@ max(max_over_time(x[4m])) - min(min_over_time(x[2m] offset -1m))
 avg_over_time(x[3m]) * count_over_time(x[7m])
 last_over_time(x[2m])
 stddev_over_time(x[6m]) + quantile_over_time(0.8, x[6m]) + present_over_time(x[1m])
-max_over_time(sum(x)[6m:1m])
+max_over_time(sum(last_over_time(x[90s]))[6m:1m])
 -y ^ 2 % 3 + 2 ^ -1 * 3
 y / y
 1000 < x <= 5000
@@ -182,7 +183,7 @@ round(abs(x), 0.1) + ceil(x) + floor(x) + clamp(x, 0, 900)
 sqrt(x) + ln(clamp_min(x, 1))
 x * scalar(sum(y))
 absent(x{app="e"}) or absent_over_time(x{app="a", op=~"r"}[2m])
-label_replace(x, "op", "$1-$1", "app", "([ab])")
+label_replace(x, "id", "$1-$1", "app", "([ab])")
 histogram_quantile(0.5, sum_over_time(h_bucket[3m]))
 histogram_quantile(0.9, sum by (le) (sum_over_time(h_bucket[5m])))
 sum(sum_over_time(h_bucket{le="2"}[5m]))

@@ -15,8 +15,9 @@ import (
 // These set an evaluation's limits by query.max_rows. A stored row is in the range
 // of several steps, a histogram's has many buckets, and operators rename series.
 const (
-	pointsPerRow = 50
-	seriesPerRow = 3
+	pointsPerRow  = 30
+	repliedPerRow = 10 // points, which take more room as text
+	seriesPerRow  = 3
 )
 
 // An evaluation is the work for one request.

@@ -27,7 +27,7 @@ func TestTheStoreDoesTheGrouping(t *testing.T) {
 	r.expect(ten, map[string]string{
 		"sum by (op) (increase(x[5m]))":                             `{op="0"} 74000; {op="1"} 74500`,
 		"sum without (app, path) (8 * x)":                           `{op="0"} 196000; {op="1"} 200000`,
-		"topk(2, sum by (app) (increase(x[1m])) / 10)":                  `{app="98"} 98; {app="99"} 99`,
+		"topk(2, sum by (app) (increase(x[1m])) / 10)":              `{app="98"} 98; {app="99"} 99`,
 		"sum(topk(3, increase(x[1m])))":                             "{} 297",
 		"max(max_over_time(g[1h]))":                                 "{} 2999",
 		"min by (op) (min_over_time(g[1h]))":                        `{op="0"} 0; {op="1"} 1`,
@@ -45,12 +45,23 @@ func TestTheStoreDoesTheGrouping(t *testing.T) {
 		"avg(x)":                             "query.max_rows",
 		"sum by (app) (x)":                   "query.max_rows",
 		"max_over_time(sum(x)[30d:1m])":      "query.max_steps",
-		"max_over_time(vector(1)[1000m:1m])": "1000 points",
+		"max_over_time(vector(1)[1000m:1m])": "600 points",
 	})
 	r.mentions("steps", r.over(daysAgo(1), ten, time.Second, "1"), "422 the range has 86400 steps of 1s")
+	r.mentions("points", r.over(minutesAgo(300), ten, time.Minute, "1"), "422 the result has more than 200 points")
 	r.mentions("series", r.post("series", "match[]=x"), "422 ", "query.max_rows")
 	r.mentions("values", r.post("label/app/values"), "422 ", "query.max_rows")
 	r.equal("values with a limit", string(r.post("label/app/values", "match[]=x", "limit=2").Data), `["97","98"]`)
+}
+
+func TestARangeThatIsNoMultipleOfTheStep(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "query: {max_steps: 1500}")
+	r.commit(counter("x", minutesAgo(31), 1860))
+	r.equal("a new server", r.over(daysAgo(30), ten, 30*time.Minute, "rate(x[31m])"), "{} 1 1")
+	r.commit(counter("x", daysAgo(2), 1800))
+	r.mentions("too many windows", r.over(daysAgo(30), ten, 30*time.Minute, "rate(x[31m])"), "422 ", "in steps of 1m", "use $__interval")
+	r.equal("as advised", r.over(daysAgo(30), ten, 30*time.Minute, "increase(x[30m])"), "{} 1800 1860")
 }
 
 func TestAQueryPastItsTimeIsRefused(t *testing.T) {

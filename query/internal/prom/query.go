@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	"github.com/VictoriaMetrics/metricsql"
+
+	"github.com/hicam/hicam/query/internal/ask"
 )
 
 func (e *evaluation) instantQuery(req *http.Request) (any, error) {
@@ -82,7 +84,7 @@ func (e *evaluation) query(req *http.Request) (any, error) {
 	if g.instant && r.scalar {
 		return queryData{"scalar", json.RawMessage(appendPoint(nil, g.start, r.steps[0][0].value))}, nil
 	}
-	points, err := encodePoints(r, g)
+	points, err := e.encodePoints(r, g)
 	if err != nil {
 		return nil, err
 	}
@@ -129,9 +131,13 @@ type encoded struct {
 	lastStep int
 }
 
-func encodePoints(r result, g grid) (map[*labels]*encoded, error) {
-	points := map[*labels]*encoded{}
+func (e *evaluation) encodePoints(r result, g grid) (map[*labels]*encoded, error) {
+	points, n := map[*labels]*encoded{}, 0
 	for i, samples := range r.steps {
+		if n += len(samples); n/repliedPerRow > e.limits.MaxRows {
+			return nil, ask.Errorf(ask.ErrLimit, "the result has more than %d points (%d times query.max_rows); use a longer step, or aggregate",
+				e.limits.MaxRows*repliedPerRow, repliedPerRow)
+		}
 		for _, s := range samples {
 			p := points[s.labels]
 			if p == nil {

@@ -1,10 +1,13 @@
 package prom
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"time"
 
+	"github.com/hicam/hicam/query/internal/ask"
 	"github.com/hicam/hicam/query/internal/store"
 	"github.com/hicam/hicam/wire"
 )
@@ -27,12 +30,20 @@ func (e *evaluation) scan(out result, s scan, g grid) error {
 			step = gcd(gcd(step, r.after-from), r.upTo-from)
 		}
 	}
-	if from == to {
+	// Steps without data would count against the limit, as on a new server's chart of a month.
+	if step > 0 {
+		from, to = max(from, from+floor(s.first-from, step)), min(to, from+ceil(s.last-from, step))
+	}
+	if from >= to {
 		return nil
 	}
 	q := s.question(s.group, from, to)
 	q.Step, q.Top = duration(step), s.top
 	answer, err := e.Store.Ask(e.ctx, q)
+	if errors.Is(err, ask.ErrLimit) && step < g.step && !g.instant && !s.byWindow {
+		return fmt.Errorf("%w. %s is read in steps of %s because its range is no multiple of the chart's step; in Grafana, use $__interval",
+			err, s.name, showDuration(step))
+	}
 	if err != nil || len(answer.Rows) == 0 {
 		return err
 	}
