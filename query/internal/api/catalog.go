@@ -49,9 +49,11 @@ var routeOfKind = map[wire.Kind]string{
 	wire.KindCounter: "/v1/sum", wire.KindGauge: "/v1/gauge", wire.KindHistogram: "/v1/quantiles", wire.KindSet: "/v1/distinct",
 }
 
+var separators = strings.NewReplacer(".", "_", "-", "_")
+
 // loosely makes fs.bytes and FS_BYTES one.
 func loosely(name string) string {
-	return strings.NewReplacer(".", "_", "-", "_").Replace(strings.ToLower(strings.TrimSpace(name)))
+	return separators.Replace(strings.ToLower(strings.TrimSpace(name)))
 }
 
 // explain adds the likely remedy to an error about an unknown metric or tag.
