@@ -15,8 +15,6 @@ import (
 // appendAll writes rows, and the words, spans and catalogue entries that they were the first to use.
 func (e *encoder) appendAll(conn driver.Conn, rows []*series) error {
 	slices.SortFunc(e.newWords, func(a, b word) int { return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.id, b.id)) })
-	w := rowWriter{}
-	w.set(0, e.state.Epoch)
 	err := errors.Join(
 		appendTo(conn, "catalogue", e.newEntries, func(a *duckdb.Appender, r catalogueRow) error {
 			return a.AppendRow(r.metric.id, r.metric.name, string(r.metric.kind), r.tag, r.place)
@@ -27,7 +25,11 @@ func (e *encoder) appendAll(conn driver.Conn, rows []*series) error {
 		appendTo(conn, "words", e.newWords, func(a *duckdb.Appender, w word) error {
 			return a.AppendRow(w.day.start, w.day.stop, w.place, w.id, e.hash(w.place, w.text).number(), w.text)
 		}),
-		appendTo(conn, windows.String(), rows, w.write))
+		appendWindows(conn, func(a *chunkAppender) {
+			for _, s := range rows {
+				s.appendTo(a, e.state.Epoch)
+			}
+		}))
 	e.newEntries, e.newSpans, e.newWords = e.newEntries[:0], e.newSpans[:0], e.newWords[:0]
 	return err
 }
@@ -48,42 +50,27 @@ func appendTo[T any](conn driver.Conn, table string, items []T, write func(*duck
 	return errors.Join(err, a.Close())
 }
 
-const firstTagColumn = 8
-
-// rowWriter keeps the last row, since most of the next is the same and boxing a number allocates.
-type rowWriter [firstTagColumn + tagColumns]driver.Value
-
-func (w *rowWriter) set(column int, n int64) {
-	if last, ok := w[column].(int64); !ok || last != n {
-		w[column] = n
-	}
-}
-
-func (w *rowWriter) write(a *duckdb.Appender, s *series) error {
-	event := s.event
-	w.set(1, s.metric)
-	w.set(2, s.window.start)
-	w.set(3, s.window.stop)
+func (s *series) appendTo(a *chunkAppender, epoch int64) {
+	row := rawRow{uint64(epoch), uint64(s.metric), uint64(s.window.start), uint64(s.window.stop)}
 	for i, id := range s.ids {
-		w.set(firstTagColumn+i, id)
+		row[firstTagColumn+i] = uint64(id)
 	}
-	switch {
+	add := func(value int64, low, high, total float64) {
+		row[4], row[5], row[6], row[7] = uint64(value), math.Float64bits(low), math.Float64bits(high), math.Float64bits(total)
+		a.add(&row)
+	}
+	switch event := s.event; {
 	case s.isCounter:
-		w[4], w[5], w[6], w[7] = s.value, 0.0, 0.0, 0.0
+		add(s.value, 0, 0, 0)
 	case event.Kind == wire.KindGauge:
-		w[4], w[5], w[6], w[7] = event.Count, event.Min, event.Max, event.Sum
+		add(event.Count, event.Min, event.Max, event.Sum)
 	default:
 		for _, b := range event.Buckets {
 			gt := math.NaN() // unstated
 			if b.GT != nil {
 				gt = *b.GT
 			}
-			w[4], w[5], w[6], w[7] = b.Count, gt, b.LE, 0.0
-			if err := a.AppendRow(w[:]...); err != nil {
-				return err
-			}
+			add(b.Count, gt, b.LE, 0)
 		}
-		return nil
 	}
-	return a.AppendRow(w[:]...)
 }

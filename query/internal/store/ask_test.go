@@ -203,6 +203,22 @@ func TestACommitTakesMemoryFromQuestions(t *testing.T) {
 	f.expect(Question{Without: true}, "map[app:b new:tag]=2 map[app:a]=1")
 }
 
+func TestAnAnswerPastTheBudgetIsRefused(t *testing.T) {
+	f := newFixture(t, "")
+	var events []wire.Event
+	for i := range MinMemoryBytes / 16 / wire.MaxTagValueBytes {
+		events = append(events, counter(noon, int64(i), "path", fmt.Sprintf("%0*d", wire.MaxTagValueBytes, i)))
+	}
+	f.commit(events...)
+	_, err := f.Ask(t.Context(), whole(Question{Without: true}))
+	if wantError(t, err, "the answer needs more memory"); !errors.Is(err, ask.ErrLimit) {
+		t.Errorf("%v is no limit", err)
+	}
+	if rows := f.ask(Question{Without: true, Top: 100}).Rows; len(rows) != 100 || rows[0].Tags["path"] != events[len(events)-1].Tags["path"] {
+		t.Errorf("the top 100 are %d rows, or start with the wrong one", len(rows))
+	}
+}
+
 func TestForgottenWordsAreUnited(t *testing.T) {
 	f := newFixture(t, "")
 	f.words.sets = f.words.sets[:1]

@@ -25,6 +25,7 @@ var (
 	benchBatch  = flag.Int("batch", 10_000, "events in a commit")
 	benchMemory = flag.Int64("memory", 1<<30, "the store's budget, in bytes")
 	benchDir    = flag.String("dir", "", "keep the store here, and ask the one that is there already")
+	benchAsk    = flag.Bool("ask", true, "time questions, and check their answers")
 	benchUpkeep = flag.Bool("upkeep", false, "also time a backup, an export and a roll-up of everything")
 )
 
@@ -92,6 +93,9 @@ func BenchmarkStore(b *testing.B) {
 		fmt.Printf("commit: %.0f events per CPU-second, slowest %.0f ms, %.1f bytes a row, peak RSS %.0f MiB\n",
 			float64(p.emitted)/cpu, slowest*1000, float64(fileBytes(f.dir))/float64(rows), peakMiB())
 		b.ReportMetric(float64(p.emitted)/cpu, "events/CPU-s")
+	}
+	if !*benchAsk {
+		return
 	}
 	questions := benchQuestions(p, end)
 	answers := make([]Answer, len(questions))

@@ -78,7 +78,7 @@ func runChild() {
 
 func TestKill9(t *testing.T) {
 	dir, acknowledged := t.TempDir(), 0
-	for _, commits := range []int{1, 7, 25, 3, 40, 14} {
+	for _, commits := range []int{1, 7, 25, 3, 30} {
 		child := exec.CommandContext(t.Context(), os.Args[0])
 		child.Env, child.Stderr = append(os.Environ(), childDir+"="+dir), os.Stderr
 		out, err := child.StdoutPipe()

@@ -73,10 +73,16 @@ func (d *database) open() (identity, error) {
 
 func (d *database) attach(db *sql.DB) (identity, error) {
 	path, spill := filepath.Join(d.dir, fileName), filepath.Join(d.dir, "spill")
+	// A question that spills must not take the disk from commits.
+	free, err := vfs.Disk.Free(d.dir)
+	if err != nil {
+		return identity{}, err
+	}
 	// Our SQL puts the smaller side of each join on the right, which statistics cannot tell.
 	if _, err := db.Exec(`SET GLOBAL disabled_optimizers = 'join_order,build_side_probe_side,regex_range';
 		SET GLOBAL perfect_ht_threshold = 16; SET GLOBAL allocator_flush_threshold = '16MB';
-		SET GLOBAL allocator_bulk_deallocation_flush_threshold = '32MB'; SET GLOBAL temp_directory = ` + literal(spill)); err != nil {
+		SET GLOBAL allocator_bulk_deallocation_flush_threshold = '32MB'; SET GLOBAL temp_directory = ` + literal(spill) +
+		fmt.Sprintf("; SET GLOBAL max_temp_directory_size = '%dB'", free/4)); err != nil {
 		return identity{}, err
 	}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +17,7 @@ type encoder struct {
 	drafts  map[metricKey]*draftMetric
 	day     span // the last one used
 	daySalt uint64
-	tags    []word // of the event at hand
+	pending []pending
 	skipped []*wire.Event
 
 	// What is to be written.
@@ -26,14 +25,6 @@ type encoder struct {
 	newWords   []word
 	newSpans   []metricSpan
 	newEntries []catalogueRow
-}
-
-// A draftMetric is a metric as it will be after the commit.
-type draftMetric struct {
-	metric
-	metricKey
-	ownPlaces bool // places is a copy, which may be changed
-	lastSpan  span
 }
 
 // A series repeats what a counter's row needs of its event, which is far away in memory.
@@ -63,6 +54,9 @@ func (e *encoder) encode(events []wire.Event) []*series {
 	for i := range events {
 		if !e.add(&events[i]) {
 			e.skipped = append(e.skipped, &events[i])
+		}
+		if len(e.pending) == maxPending || i == len(events)-1 {
+			e.findIDs()
 		}
 	}
 	sorted := make([]*series, len(e.series))
@@ -100,42 +94,63 @@ func (e *encoder) add(event *wire.Event) bool {
 		e.day = dayOf(window.start, e.loc)
 		e.daySalt = e.words.salt(e.day)
 	}
-	e.series = append(e.series, series{event, m.id, window, event.Value, event.Kind == wire.KindCounter, e.ids(m, event.Tags)})
+	e.series = append(e.series, series{event: event, metric: m.id, window: window, value: event.Value, isCounter: event.Kind == wire.KindCounter})
+	p := pending{metric: m, day: e.day, salt: e.daySalt}
+	for tag, text := range event.Tags {
+		if text != "" {
+			place := e.place(m, tag)
+			column := &p.columns[columnOf(place)]
+			*column = column.with(e.hash(place, text))
+		}
+	}
+	e.pending = append(e.pending, p)
 	return true
 }
 
-func (e *encoder) ids(m *draftMetric, tags map[string]string) (ids [tagColumns]int64) {
-	var columns [tagColumns]digest
-	e.tags = e.tags[:0]
-	for tag, text := range tags {
-		if text == "" {
-			continue
+// pending is what the last few series have in place of ids. They are looked up
+// together, so that the waits for memory overlap.
+type pending struct {
+	metric  *draftMetric
+	day     span
+	salt    uint64
+	columns [tagColumns]digest
+}
+
+const maxPending = 16
+
+func (e *encoder) findIDs() {
+	for i := range e.pending {
+		for _, words := range e.pending[i].columns {
+			e.words.warm(words, e.pending[i].salt)
 		}
-		place, ok := m.places[tag]
-		if !ok {
-			place = e.place(m, tag)
-		}
-		column := &columns[columnOf(place)]
-		*column = column.with(e.hash(place, text))
-		e.tags = append(e.tags, word{place: place, text: text})
 	}
-	for column, words := range columns {
-		if words == (digest{}) {
+	for i := range e.pending {
+		p, s := &e.pending[i], &e.series[len(e.series)-len(e.pending)+i]
+		var isNew [tagColumns]bool
+		for column, words := range p.columns {
+			if words == (digest{}) {
+				continue
+			}
+			id := e.words.find(words, p.salt)
+			if *id == 0 {
+				e.state.Words[column]++
+				*id, isNew[column] = e.state.Words[column], true
+			}
+			s.ids[column] = *id
+		}
+		if isNew == [tagColumns]bool{} {
 			continue
 		}
-		id := e.words.find(words, e.daySalt)
-		if *id == 0 {
-			e.state.Words[column]++
-			*id = e.state.Words[column]
-			for _, w := range e.tags {
-				if columnOf(w.place) == column {
-					e.newWords = append(e.newWords, word{e.day, w.place, *id, validText(w.text)})
-				}
+		for tag, text := range s.event.Tags {
+			if text == "" {
+				continue
+			}
+			if place := e.place(p.metric, tag); isNew[columnOf(place)] {
+				e.newWords = append(e.newWords, word{p.day, place, s.ids[columnOf(place)], validText(text)})
 			}
 		}
-		ids[column] = *id
 	}
-	return ids
+	e.pending = e.pending[:0]
 }
 
 // validText repairs what DuckDB would store as NULL. Reducers refuse such text.
@@ -144,35 +159,4 @@ func validText(text string) string {
 		return text
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")
-}
-
-func (e *encoder) draft(key metricKey, window span) *draftMetric {
-	m := e.drafts[key]
-	if m != nil {
-		return m
-	}
-	m = &draftMetric{metricKey: metricKey{strings.Clone(key.name), key.kind}}
-	if known := e.catalogue.metrics[key]; known != nil {
-		m.metric = *known
-	} else {
-		e.state.Metrics++
-		m.metric = metric{e.state.Metrics, map[string]int32{}, window}
-		e.newEntries = append(e.newEntries, catalogueRow{m, "", -1})
-	}
-	e.drafts[m.metricKey] = m
-	return m
-}
-
-func (e *encoder) place(m *draftMetric, tag string) int32 {
-	tag = strings.Clone(validText(tag))
-	if place, ok := m.places[tag]; ok {
-		return place
-	}
-	if !m.ownPlaces {
-		m.places, m.ownPlaces = maps.Clone(m.places), true
-	}
-	place := m.freePlace(tag)
-	m.places[tag] = place
-	e.newEntries = append(e.newEntries, catalogueRow{m, tag, place})
-	return place
 }

@@ -23,12 +23,18 @@ type cell struct {
 // bucketsPerRow is how many buckets a histogram's rows may have on average, at query.max_rows.
 const bucketsPerRow = 4
 
+// bytesPerCell is what the budget must have for each cell of one answer: a few are
+// built at once, in the part that DuckDB leaves.
+const bytesPerCell = 2500
+
 // fetch returns the cells that a clause leaves of the sums, or the first few, and the total of all.
 func (r *request) fetch(ctx context.Context, s shape, clause string, first int) (cells []cell, total *big.Int, err error) {
 	limit := min(r.limits.MaxRows, 1<<40)
 	if s.bounds {
 		limit *= bucketsPerRow
 	}
+	room := int(r.store.MemoryBytes / bytesPerCell)
+	limit = min(limit, room)
 	if first == 0 || first > limit {
 		first = limit + 1
 	}
@@ -58,6 +64,8 @@ func (r *request) fetch(ctx context.Context, s shape, clause string, first int) 
 	switch {
 	case err != nil:
 		return nil, nil, err
+	case count > room:
+		return nil, nil, errAnswerTooLarge
 	case count > limit && s.bounds:
 		return nil, nil, ask.Errorf(ask.ErrLimit, "the answer has more buckets than %d times query.max_rows, which is %d; "+
 			"ask for the top few, fewer tags, a longer step or a shorter range", bucketsPerRow, r.limits.MaxRows)
@@ -71,7 +79,7 @@ func (r *request) fetch(ctx context.Context, s shape, clause string, first int) 
 func (r *request) name(ctx context.Context, cells []cell) error {
 	room := r.store.MemoryBytes / 16
 	if room -= int64(len(cells) * len(r.by) * 16); room < 0 {
-		return errTagsTooLarge
+		return errAnswerTooLarge
 	}
 	texts := map[wordKey]string{}
 	for _, column := range r.columns {
@@ -85,8 +93,7 @@ func (r *request) name(ctx context.Context, cells []cell) error {
 		for ids := range slices.Chunk(slices.Compact(ids), (8<<10)/len(places)) {
 			var key wordKey
 			var text string
-			query := fmt.Sprintf("SELECT place, id, text FROM %s AND id BETWEEN %d AND %d AND id IN (SELECT unnest('[%s]'::BIGINT[]))",
-				r.wordsSQL(places...), ids[0], ids[len(ids)-1], numbersSQL(ids))
+			query := fmt.Sprintf("SELECT place, id, text FROM %s AND %s", r.wordsSQL(places...), idsSQL(ids))
 			if err := eachRow(ctx, r.tx, query, []any{&key.place, &key.id, &text}, func() {
 				texts[key] = text
 				room -= int64(len(text))
@@ -94,7 +101,7 @@ func (r *request) name(ctx context.Context, cells []cell) error {
 				return err
 			}
 			if room < 0 {
-				return errTagsTooLarge
+				return errAnswerTooLarge
 			}
 		}
 	}
@@ -109,9 +116,19 @@ func (r *request) name(ctx context.Context, cells []cell) error {
 	return nil
 }
 
+// idsSQL selects some ids, which are sorted.
+func idsSQL(ids []int64) string {
+	// A short list is tested within the scan, so that only the texts that pass are decompressed.
+	test := "list_contains('[%s]'::BIGINT[], id)"
+	if len(ids) > 64 {
+		test = "id IN (SELECT unnest('[%s]'::BIGINT[]))"
+	}
+	return fmt.Sprintf("id BETWEEN %d AND %d AND "+test, ids[0], ids[len(ids)-1], numbersSQL(ids))
+}
+
 type wordKey struct {
 	place int32
 	id    int64
 }
 
-var errTagsTooLarge = ask.Errorf(ask.ErrLimit, "the answer's tags need more memory than the store has; ask for the top few or fewer tags, or raise --query-memory")
+var errAnswerTooLarge = ask.Errorf(ask.ErrLimit, "the answer needs more memory than the store has; ask for the top few or fewer tags, or raise --query-memory")

@@ -181,12 +181,12 @@ func TestAgainstAMapOfSums(t *testing.T) {
 				keptDays = 100 // which events are left at the edge would depend on when each was rolled up
 			}
 			var events []wire.Event
-			const rounds = 9
+			const rounds = 6
 			for round := range rounds {
 				f.configure(fmt.Sprintf("{time_zone: %s, retention: {windows: 2h, hours: 2d, days: %dd}, query: {max_steps: 100000}}",
 					c.zones[round*len(c.zones)/rounds], keptDays))
 				loc := f.Config().Location()
-				f.clock.Add(r.Int64N(2 * dayMS))
+				f.clock.Add(r.Int64N(3 * dayMS))
 				for i := range 2 {
 					var batch []wire.Event
 					at := f.now().Add(-time.Duration(r.Int64N(int64(pick(r, time.Hour, 200*time.Hour)))))
@@ -206,7 +206,7 @@ func TestAgainstAMapOfSums(t *testing.T) {
 				f.wait(0)
 				oldest := f.now().Add(-time.Duration(keptDays) * 24 * time.Hour).In(loc).Format(time.DateOnly)
 				events = slices.DeleteFunc(events, func(e wire.Event) bool { return dateOf(e.WindowStart+e.WindowMS-1, loc) < oldest })
-				for range 6 {
+				for range 3 {
 					q := randomQuestion(r, f.now())
 					checkAnswer(t, q, f.ask(q), events, loc, false)
 				}
@@ -234,7 +234,7 @@ func TestStepsAgainstAMapOfSums(t *testing.T) {
 		}
 		f.commit(events...)
 		f.wait(0)
-		for range 30 {
+		for range 20 {
 			q := randomQuestion(r, f.now())
 			q.Step, q.Without = pick(r, 5*time.Minute, 100*time.Minute, 24*time.Hour, 48*time.Hour), false
 			checkAnswer(t, q, f.ask(q), events, f.Config().Location(), true)

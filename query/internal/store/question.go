@@ -24,10 +24,11 @@ type Question struct {
 	// the windows, hours or days that are stored there.
 	From, To time.Time
 	// Step, if not zero, splits the range from From on. It is raised to a multiple
-	// of the coarsest data in the range.
+	// of the coarsest data in the range. Over data that is kept by the day, steps
+	// follow the calendar, so one may be an hour longer or shorter.
 	Step time.Duration
 	// Top, if not zero, keeps only that many groups of tags: those with the
-	// largest totals over the whole range.
+	// largest Values over the whole range.
 	Top int
 }
 
@@ -43,7 +44,7 @@ type Answer struct {
 
 // Row is one group's total, over the range or one step of it.
 type Row struct {
-	Tags map[string]string // without empty values
+	Tags map[string]string // without empty values; shared by the rows of a group
 	Time time.Time         // the start of the step, or of the range
 	// Value is a counter's sum, or the number of readings or observations.
 	Value         *big.Int

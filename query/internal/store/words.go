@@ -47,7 +47,8 @@ func (d digest) sql() string { return fmt.Sprintf("'%d'::UHUGEINT", d.number()) 
 type wordCache struct {
 	sets [][4]cachedWord // each with the most recently used first
 	// A day's salt is part of its words' keys, so deleting it forgets them all.
-	salts map[span]uint64
+	salts  map[span]uint64
+	warmed int64 // keeps the compiler from dropping those reads
 }
 
 type cachedWord struct {
@@ -69,11 +70,21 @@ func (c *wordCache) salt(day span) uint64 {
 	return salt
 }
 
+func (c *wordCache) locate(words digest, salt uint64) (key digest, set *[4]cachedWord) {
+	key = words.with(digest{Hi: salt})
+	at, _ := bits.Mul64(key.Hi, uint64(len(c.sets)))
+	return key, &c.sets[at]
+}
+
+// warm has the processor fetch what find will need.
+func (c *wordCache) warm(words digest, salt uint64) {
+	_, set := c.locate(words, salt)
+	c.warmed += set[0].id
+}
+
 // find returns where the id of some words is kept. If that is 0, the caller must set it.
 func (c *wordCache) find(words digest, salt uint64) *int64 {
-	key := words.with(digest{Hi: salt})
-	at, _ := bits.Mul64(key.Hi, uint64(len(c.sets)))
-	set := &c.sets[at]
+	key, set := c.locate(words, salt)
 	if set[0].key == key {
 		return &set[0].id
 	}
