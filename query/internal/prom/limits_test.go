@@ -54,6 +54,18 @@ func TestTheStoreDoesTheGrouping(t *testing.T) {
 	r.equal("values with a limit", string(r.post("label/app/values", "match[]=x", "limit=2").Data), `["97","98"]`)
 }
 
+func TestAHopelessTopIsGivenUpEarly(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "query: {max_rows: 11000, max_steps: 1000000}")
+	events := make([]wire.Event, 11_001)
+	for i := range events {
+		events[i] = counter("x", minutesAgo(1), 1, fmt.Sprint("app=", i))
+	}
+	r.commit(events...)
+	r.mentions("no machine asks so many questions in 30s", r.over(ten, ten.Add(300*time.Second), time.Millisecond, "topk(1, increase(x[1h]))"),
+		"422 finding the top of x at each of 300001 steps", "@ end()")
+}
+
 func TestARangeThatIsNoMultipleOfTheStep(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "query: {max_steps: 1500}")

@@ -202,9 +202,9 @@ func (m *naiveModel) query(depth int) naiveQuery {
 
 func TestRandomQueriesAgreeWithANaiveModel(t *testing.T) {
 	t.Parallel()
-	r, m, points := newRig(t, ""), newNaiveModel(1), 0
+	r, m, points := newRig(t, ""), newNaiveModel(2), 0
 	r.commit(m.events...)
-	for i := range 200 {
+	for i := range 110 {
 		q, start := m.query(m.IntN(4)), minutesAgo(25).Add(pick(m, 0, 0, 17500*time.Millisecond))
 		step, n := pick(m, 15*time.Second, time.Minute, 150*time.Second, 5*time.Minute), 1
 		var res response

@@ -17,6 +17,8 @@ const (
 	lookback = int64(5 * time.Minute / time.Millisecond)
 	// present is how far a client's "now" may be from ours.
 	present = int64(2 * time.Second / time.Millisecond)
+	// stepsToJudge is how many steps are timed before the rest are given up as too slow.
+	stepsToJudge = 8
 )
 
 // A scan reads one source, for the steps of a grid.
@@ -83,15 +85,26 @@ func (e *evaluation) readMetric(out result, src source, r rollup, g grid, h hint
 	if g.instant || s.top == 0 {
 		return e.scan(out, s, g)
 	}
-	// Each step has a top of its own. One question for all groups is the faster way to it,
-	// as long as they fit in an answer.
+	return e.scanTops(out, s, g)
+}
+
+// scanTops finds each step's own top. One question for all groups is the faster
+// way, as long as they fit in an answer; past that, each step is a question.
+func (e *evaluation) scanTops(out result, s scan, g grid) error {
 	all, spent := s, e.points
 	all.top = 0
 	// A scan that has spent nothing has added nothing.
 	if err := e.scan(out, all, g); !errors.Is(err, ask.ErrLimit) || e.points != spent || e.ctx.Err() != nil {
 		return err
 	}
+	began := time.Now()
+	deadline, _ := e.ctx.Deadline()
 	for i := range g.n {
+		// Twice the time left, since the first steps may be the heavy ones.
+		if i >= stepsToJudge && time.Since(began)/time.Duration(i) > 2*time.Until(deadline)/time.Duration(g.n-i) {
+			return ask.Errorf(ask.ErrLimit, "finding the top of %s at each of %d steps would take longer than query.timeout; "+
+				"use a longer step, or rank once with: ... and topk(%d, ...[$__range] @ end())", s.name, g.n, s.top)
+		}
 		if err := e.scan(result{steps: out.steps[i : i+1]}, s, e.instant(g.at(i))); err != nil {
 			return err
 		}
