@@ -93,7 +93,8 @@ export function refresh(paused) {
 }
 
 function send() {
-  const all = [...questions.values()];
+  // The longest unanswered go first, or a slow server would never get to the bottom of the page.
+  const all = [...questions.values()].sort((a, b) => (a.restUntil ?? 0) - (b.restUntil ?? 0));
   let room = AT_ONCE - all.filter((q) => q.flight && q.path !== "status").length;
   for (const q of all) if (q.due && (q.path === "status" || room-- > 0)) fetchAnswer(q);
 }

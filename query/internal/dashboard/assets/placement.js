@@ -12,7 +12,7 @@ export const readers = (dataset) => dataset.readers.slice(0, 3).map((r) => `${r.
  */
 export function saving(option, currency) {
   if (!option) return h("span.faint", { title: "It would save nothing, or a price is missing." }, "–");
-  const limit = option.break_even_bytes !== null && ` if it is under ${bytes(option.break_even_bytes)}`;
+  const limit = option.break_even_bytes !== null && ` if under ${bytes(option.break_even_bytes)}`;
   return [h("b.good", {}, amount(option.saving, money(currency))), " in ", h("bdi", {}, option.zone),
     limit && h("small", { title: "At that size, sending the dataset there once costs the whole saving." }, limit)];
 }

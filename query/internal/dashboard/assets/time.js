@@ -53,7 +53,7 @@ export const validDay = (text) => (/^\d{4}-\d\d-\d\d$/.test(text) && Date.parse(
 
 /** @param {number} from @param {number} to */
 export function stretch(from, to) {
-  const time = from % MINUTE || to % MINUTE ? preciseClock : clock;
+  const time = to - from < HOUR && (from % MINUTE || to % MINUTE) ? preciseClock : clock;
   return `${dayName(from)}, ${time(from)} – ${date(from) === date(to) ? "" : `${dayName(to)}, `}${time(to)}`;
 }
 

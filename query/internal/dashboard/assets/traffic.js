@@ -7,7 +7,7 @@ import { h } from "./dom.js";
 import { panel, some, tile } from "./panel.js";
 import { counterChart, edgesOf, groupsOf } from "./series.js";
 import { bar, label, pair, table } from "./table.js";
-import { MINUTE, stamp, stepFor, stretch } from "./time.js";
+import { MINUTE, duration, moment, stamp, stepFor } from "./time.js";
 import { amount, byteRate, bytes, percent, share, total } from "./units.js";
 import { drill, here, narrowed, param, picked, tagOf } from "./url.js";
 
@@ -55,16 +55,18 @@ function latestRate(scope) {
   const answer = steps(scope.to ? scope : { ...scope, from }), edges = edgesOf(answer);
   const step = edges.findLastIndex((edge) => !(edge > Date.parse(answer.filling_from))) - 1;
   if (step < 0) return [amount(null, byteRate), "still filling"];
-  return [amount(groupsOf(answer.rows, edges)[0]?.steps[step]?.per_second ?? 0, byteRate), stretch(edges[step], edges[step + 1])];
+  return [amount(groupsOf(answer.rows, edges)[0]?.steps[step]?.per_second ?? 0, byteRate), stepName(edges[step], edges[step + 1] - edges[step])];
 }
 
 /** A step that is filling counts for its whole length, so that its first seconds make no false peak. @param {Scope} scope */
 function peakRate(scope) {
   const { rows, step_ms } = steps(scope), peak = rows.reduce((most, row) => (row.value > most.value ? row : most), rows[0]);
   if (!peak) return [amount(0, byteRate)];
-  const from = Date.parse(peak.time);
-  return [amount((Number(peak.value) * 1000) / step_ms, byteRate), stretch(from, from + step_ms)];
+  return [amount((Number(peak.value) * 1000) / step_ms, byteRate), stepName(Date.parse(peak.time), step_ms)];
 }
+
+/** @param {number} start @param {number} length */
+const stepName = (start, length) => `over ${duration(length)}, ${moment(start)}`;
 
 /** An app often runs for a small part of the range, which thins its averages. @param {Scope} scope */
 export function fitToTraffic(scope) {

@@ -16,7 +16,7 @@ import { filtersWith, param } from "../url.js";
 
 /** @returns {import("../main.js").Page} */
 export function apps() {
-  const scope = { ...scopeFromURL("-1h"), match: found("app") };
+  const scope = { ...scopeFromURL(param("find") ? "-24h" : "-1h"), match: found("app") };
   return {
     title: "Apps",
     controls: [finder("Find an app"), trafficChoices(), timePicker(scope)],
