@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -30,6 +31,8 @@ func (s *Store) newMerge(at place, inputs []run) *merge {
 	return &merge{place: at, inputs: inputs, toFile: size >= s.limits.file, output: s.lastRun.Add(1)}
 }
 
+const anyWeight = math.MaxInt64
+
 // plan returns the merge of at most that weight that a shelf is due, or nil.
 func (s *Store) plan(at place, sh *shelf, limit int64) *merge {
 	if len(sh.Runs) < 2 && !sh.Loose || sh.Import.Complete {
@@ -37,7 +40,8 @@ func (s *Store) plan(at place, sh *shelf, limit int64) *merge {
 	}
 	runs := s.idle(at, sh)
 	rest := total(runs, run.weight)
-	if sh.Loose && len(runs) == len(sh.Runs) && rest <= limit {
+	// A commit leaves this to upkeep, which then does it once for a burst of imports.
+	if sh.Loose && len(runs) == len(sh.Runs) && limit == anyWeight {
 		m := s.newMerge(at, runs)
 		m.tighten = true
 		return m

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -155,6 +156,21 @@ func TestMemoryAndDiskStayBounded(t *testing.T) {
 			t.Fatalf("the files grew from %d to %d bytes", early, size)
 		}
 	}
+}
+
+func TestUpkeepExpiresAndFreesFilesByItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, bitmapagg.Hash64, "2026-12-25T10:00:00Z")
+		r.commit(r.event(r.now(), nil, span(0, 5000)))
+		before, _ := r.disk.List("/sets/runs")
+		r.setClock(r.now().AddDate(3, 0, 0))
+		ctx, stop := context.WithTimeout(t.Context(), saveEvery+time.Second)
+		defer stop()
+		r.keepUp(ctx)
+		if after, _ := r.disk.List("/sets/runs"); len(before) == 0 || len(after) > 0 || len(r.Metrics()) > 0 {
+			t.Errorf("of the files %v, %v are left, and the sets %v", before, after, r.Metrics())
+		}
+	})
 }
 
 // This one has the real disk, and upkeep in the background.

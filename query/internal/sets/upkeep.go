@@ -3,17 +3,21 @@ package sets
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"time"
 )
 
-const upkeepEvery = 30 * time.Second
+const (
+	upkeepEvery = 30 * time.Second
+	// A save frees the files of merged runs, and writes all the runs in memory again.
+	saveEvery = 5 * time.Minute
+)
 
 // keepUp expires, does the merges that are too long for a commit, and saves.
 func (s *Store) keepUp(ctx context.Context) {
-	tick := time.NewTicker(upkeepEvery)
+	tick, save := time.NewTicker(upkeepEvery), time.NewTicker(saveEvery)
 	defer tick.Stop()
+	defer save.Stop()
 	failed := map[place]bool{} // left alone until the next tick
 	for ctx.Err() == nil {
 		if m, unpin := s.startJob(failed); m != nil {
@@ -30,6 +34,9 @@ func (s *Store) keepUp(ctx context.Context) {
 			clear(failed)
 			s.writing.Lock()
 			s.expire()
+			s.writing.Unlock()
+		case <-save.C:
+			s.writing.Lock()
 			s.report(ctx, s.save())
 			s.writing.Unlock()
 		}
@@ -56,7 +63,7 @@ func (s *Store) startJob(failed map[place]bool) (lightest *merge, unpin func()) 
 	defer s.writing.Unlock()
 	for setID, t := range s.state.Sets {
 		for id, sh := range t.Shelves {
-			m := s.plan(place{setID, id}, sh, math.MaxInt64)
+			m := s.plan(place{setID, id}, sh, anyWeight)
 			if m != nil && !failed[m.place] && (lightest == nil || total(m.inputs, run.weight) < total(lightest.inputs, run.weight)) {
 				lightest = m
 			}
@@ -100,7 +107,7 @@ func (s *Store) tidy(ctx context.Context, after *draft) {
 			if m := s.plan(at, sh, s.limits.quick); m != nil {
 				s.report(ctx, s.mergeNow(ctx, d, m))
 			}
-			if s.plan(at, d.Sets[setID].Shelves[id], math.MaxInt64) != nil {
+			if s.plan(at, d.Sets[setID].Shelves[id], anyWeight) != nil {
 				s.nudge()
 			}
 		}
