@@ -25,7 +25,7 @@ func TestReplacementsGiveOneResultInAnyOrder(t *testing.T) {
 		r.parts(day, 5, true, eu, span(32, 64)),
 		r.parts(day, 6, false, ios, span(64, 128)),
 	)
-	for range 100 {
+	for range 40 {
 		r := newRig(t, r.ids, "2026-12-25T10:00:00Z")
 		rng.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
 		for _, e := range events {

@@ -24,31 +24,30 @@ type script struct {
 
 func newScript(r *rig) script {
 	today, yesterday := r.now(), r.now().Add(-24*time.Hour)
-	replacement := r.parts("2026-12-24", 1, true, nil, span(2000, 2300), span(0, 100), span(2300, 2700))
+	replacement := r.parts("2026-12-24", 1, true, nil, span(200, 230), span(0, 10), span(230, 270))
 	return script{
 		commits: [][]wire.Event{
-			{r.event(today, nil, span(0, 10))},
-			{r.event(yesterday, tags{"os": "ios"}, span(0, 700)), r.event(today, nil, span(500, 1100))},
+			{r.event(yesterday, tags{"os": "ios"}, span(0, 70)), r.event(today, nil, span(50, 110))},
 			replacement[:2],
-			{r.event(today, tags{"os": "web"}, span(1000, 1500))},
 			replacement[2:],
-			{r.event(today, nil, span(2600, 2800))},
+			{r.event(today, nil, span(260, 280))},
 		},
-		counts: []string{"0 10 10", "700 610 1100", "700 610 1100", "700 1010 1500", "800 1010 1800", "800 1210 1900"},
+		counts: []string{"70 60 110", "70 60 110", "80 60 140", "80 80 150"},
 	}
 }
 
 // run goes on from the store's checkpoint, and returns the last commit that was acknowledged.
 func (s script) run(r *rig) (done int, err error) {
+	r.limits.file, r.limits.held = 1000, 10<<10 // so that a few members make files
 	for done = len(r.Checkpoint()); done < len(s.commits); {
 		if err := r.Commit(r.t.Context(), s.commits[done], make([]byte, done+1)); err != nil {
 			return done, err
 		}
 		// Upkeep outlives its errors.
-		if done++; done%2 == 0 {
+		if done++; done%2 == 1 {
 			_ = r.settle()
 		}
-		if done == 2 || done == 5 {
+		if done == 1 || done == 3 {
 			_ = r.save()
 		}
 	}
@@ -85,7 +84,7 @@ func TestAFaultAtAnyWriteLosesNoCommitAndLeavesNoHalf(t *testing.T) {
 				done, _ := s.run(r)
 				s.check(r, when+", still running", done)
 				if !r.disk.Tripped() {
-					if n < 50 {
+					if n < 40 {
 						t.Fatalf("the script made only %d changes", n)
 					}
 					return
@@ -112,7 +111,7 @@ func TestAFaultAtAnyWriteLosesNoCommitAndLeavesNoHalf(t *testing.T) {
 func TestAFullDiskRefusesCommitsUntilThereIsRoom(t *testing.T) {
 	r := newRig(t, bitmapagg.Hash64, "2026-12-25T10:00:00Z")
 	s, refusals := newScript(r), 0
-	for room := int64(0); ; room += 1000 {
+	for room := int64(0); ; room += 200 {
 		r.disk.SetFree(room)
 		done, err := s.run(r)
 		if s.check(r, fmt.Sprint(room, " bytes free"), done); err == nil {

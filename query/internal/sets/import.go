@@ -32,9 +32,10 @@ const (
 
 type importer struct {
 	*Store
-	out      outlet
-	running  chan struct{}
-	patience time.Duration
+	out       outlet
+	running   chan struct{}
+	patience  time.Duration
+	partBytes int
 
 	revising sync.Mutex
 	revision int64
@@ -57,7 +58,7 @@ func (s *Store) ImportHandler(write Write) http.Handler {
 
 func (s *Store) newImporter(write Write) *importer {
 	return &importer{
-		Store: s, running: make(chan struct{}, maxImports), patience: feedPatience,
+		Store: s, running: make(chan struct{}, maxImports), patience: feedPatience, partBytes: partBytes,
 		out: outlet{write: write, topic: sink.Sets, key: func(e *wire.Event) []byte { return []byte(e.ID) }},
 	}
 }
@@ -129,7 +130,7 @@ func (im *importer) send(ctx context.Context, req importRequest, body io.Reader)
 		return nil
 	}
 	part := 0
-	err = bitmapagg.Split(body, partBytes, func(partial []byte) error {
+	err = bitmapagg.Split(body, im.partBytes, func(partial []byte) error {
 		stored, err := bitmapagg.Open(bytes.NewReader(partial), int64(len(partial)))
 		if err != nil {
 			return err

@@ -69,9 +69,8 @@ func TestAnImportThatIsRefusedSaysWhy(t *testing.T) {
 }
 
 func TestAnInterruptedReplacementChangesNothing(t *testing.T) {
-	const members = 170_000 // more than one write takes
+	const members = 1000 // more parts than one write takes
 	r := newRig(t, bitmapagg.UUID, "2026-12-25T10:00:00Z")
-	r.limits.quick = 0
 	day, query, body := r.over("2026-12-24", "2026-12-24"), "name=users&day=2026-12-24&replace=true", r.partial(span(0, members))
 	r.commit(r.event(day.From, tags{"os": "ios"}, span(members, members+5)))
 	writes := 0
@@ -81,7 +80,8 @@ func TestAnInterruptedReplacementChangesNothing(t *testing.T) {
 		}
 		return r.feed(ctx, records)
 	}
-	h := r.ImportHandler(secondFails)
+	h := r.newImporter(secondFails)
+	h.partBytes = 1000
 	wantReply(t, h, query, body, "503 safe to repeat")
 	wantReply(t, h, query, body[:len(body)-1], "400 nothing was imported")
 	r.wantCount(day, 5)

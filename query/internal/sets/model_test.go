@@ -43,7 +43,7 @@ func (m *model) since(from time.Time) []fact {
 	return slices.DeleteFunc(slices.Clone(m.windows), func(f fact) bool { return !f.window.Add(time.Minute).After(from) })
 }
 
-func (m *model) expire(oldest string) {
+func (m *model) forget(oldest string) {
 	old := func(f fact) bool { return f.day < oldest }
 	m.facts, m.replacements = slices.DeleteFunc(m.facts, old), slices.DeleteFunc(m.replacements, old)
 }

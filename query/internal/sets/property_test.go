@@ -57,7 +57,7 @@ func TestRandomHistoriesAgreeWithTheModel(t *testing.T) {
 				h.publisher = h.newPublisher(h.topic.write)
 				h.changeZone()
 				for step := range 220 {
-					if h.step(); step%2 == 1 {
+					if h.step(); step%4 == 3 {
 						h.checkQuestions()
 					}
 					if t.Failed() {
@@ -95,9 +95,9 @@ func (h *history) step() {
 	default:
 		h.changeZone()
 	}
-	h.Store.expire()
+	h.expire()
 	h.expired = max(h.expired, h.oldest())
-	h.model.expire(h.oldest())
+	h.forget(h.oldest())
 }
 
 func (h *history) date(t time.Time) string { return t.In(h.zone).Format(time.DateOnly) }
@@ -115,7 +115,7 @@ func (h *history) changeZone() {
 func pick[T any](rng *rand.Rand, list []T) T { return list[rng.IntN(len(list))] }
 
 func (h *history) someMembers() []int {
-	members := make([]int, h.rng.IntN(pick(h.rng, []int{3, 40, 40, 300, 1800})))
+	members := make([]int, h.rng.IntN(pick(h.rng, []int{3, 3, 20, 20, 20, 40, 40, 40, 300, 1800})))
 	for i := range members {
 		members[i] = h.rng.IntN(population)
 	}

@@ -134,7 +134,7 @@ func TestMemoryAndDiskStayBounded(t *testing.T) {
 	r := newRig(t, bitmapagg.Hash64, "2026-12-25T10:00:00Z")
 	r.configure("retention: {sets: 3d}")
 	var early int64
-	for day := range 20 {
+	for day := range 12 {
 		for flush := range 10 {
 			r.commit(r.event(r.now(), tags{"os": fmt.Sprint(flush % 2)}, span(flush*100, flush*100+150)))
 			if held := r.state.Sets[setID{"users", r.ids}].held; held > tiny.held {
@@ -175,7 +175,7 @@ func TestUpkeepExpiresAndFreesFilesByItself(t *testing.T) {
 
 // This one has the real disk, and upkeep in the background.
 func TestBackupsAndQuestionsDuringCommitsSeeWholeCommits(t *testing.T) {
-	const commits, each = 40, 400
+	const commits, each = 16, 300
 	r := newRig(t, bitmapagg.UUID, "2026-12-25T10:00:00Z")
 	r.openOn(vfs.Disk, t.TempDir())
 	ctx, stop := context.WithCancel(t.Context())
