@@ -78,8 +78,8 @@ func (r *request) answer(ctx context.Context, loc *time.Location) (Answer, error
 		return Answer{}, err
 	}
 	answer := Answer{From: utc(r.start), To: utc(r.stop), Step: time.Duration(r.step) * time.Millisecond, Total: new(big.Int)}
-	if len(r.tiers) == 0 {
-		return answer, nil
+	if found, err := r.findWordDays(ctx); err != nil || !found {
+		return answer, err
 	}
 	detail := shape{step: r.step > 0, bounds: r.kind == wire.KindHistogram, last: true}
 	var cells []cell
@@ -96,6 +96,24 @@ func (r *request) answer(ctx context.Context, loc *time.Location) (Answer, error
 		return Answer{}, r.tooManyRows()
 	}
 	return answer, nil
+}
+
+// findWordDays reports whether any row may match. All of a row's words are of one day, so a
+// question about one app needs only the words of the days on which it ran, however long the range.
+func (r *request) findWordDays(ctx context.Context) (bool, error) {
+	r.wordDays = r.span
+	for _, f := range r.filters {
+		if !f.isEqual || len(r.tiers) == 0 || r.stop-r.start <= dayMS/2 {
+			continue
+		}
+		var start, stop sql.NullInt64
+		err := r.tx.QueryRowContext(ctx, "SELECT min(start), max(stop) FROM "+r.wordsSQL(f.place)+" AND "+f.test).Scan(&start, &stop)
+		if err != nil || !start.Valid {
+			return false, err
+		}
+		r.wordDays = span{max(r.wordDays.start, start.Int64), min(r.wordDays.stop, stop.Int64)}
+	}
+	return len(r.tiers) > 0, nil
 }
 
 // top ranks the groups first, so that only the few that are kept are split into steps and buckets.

@@ -23,7 +23,7 @@ import (
 var (
 	benchRows   = flag.Int("rows", 1_000_000, "rows that the benchmark stores")
 	benchBatch  = flag.Int("batch", 10_000, "events in a commit")
-	benchMemory = flag.Int64("memory", 1<<30, "the store's budget, in bytes")
+	benchMemory = flag.Int64("memory", 3<<29, "the store's budget in bytes; by default, its share of the server's")
 	benchDir    = flag.String("dir", "", "keep the store here, and ask the one that is there already")
 	benchAsk    = flag.Bool("ask", true, "time questions, and check their answers")
 	benchUpkeep = flag.Bool("upkeep", false, "also time a backup, an export and a roll-up of everything")
@@ -90,13 +90,15 @@ func BenchmarkStore(b *testing.B) {
 	if fill {
 		_, err := f.db.sql.Exec("CHECKPOINT")
 		must(b, err)
-		fmt.Printf("commit: %.0f events per CPU-second, slowest %.0f ms, %.1f bytes a row, peak RSS %.0f MiB\n",
+		fmt.Printf("commit: %.0f events per CPU-second, slowest %.0f ms, %.1f bytes a row, peak RSS with the generator %.0f MiB\n",
 			float64(p.emitted)/cpu, slowest*1000, float64(fileBytes(f.dir))/float64(rows), peakMiB())
 		b.ReportMetric(float64(p.emitted)/cpu, "events/CPU-s")
 	}
 	if !*benchAsk {
 		return
 	}
+	debug.FreeOSMemory() // the generator's
+	peakMiB()
 	questions := benchQuestions(p, end)
 	answers := make([]Answer, len(questions))
 	for i, q := range questions {

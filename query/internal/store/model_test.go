@@ -172,6 +172,7 @@ func TestAgainstAMapOfSums(t *testing.T) {
 		{[]string{"UTC", "Asia/Kathmandu", "America/Los_Angeles"}, "2026-03-05"},
 	} {
 		t.Run(c.zones[0], func(t *testing.T) {
+			t.Parallel()
 			r := rand.New(rand.NewPCG(uint64(seed), 1))
 			start, err := time.Parse(time.DateOnly, c.start)
 			must(t, err)

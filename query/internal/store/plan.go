@@ -25,6 +25,7 @@ type plan struct {
 	columns  []int       // those that have any of by
 	filters  []filter
 	patterns []any
+	wordDays span // touches the days of all the words that it needs
 }
 
 type placedTag struct {
@@ -38,6 +39,7 @@ type filter struct {
 	place       int32
 	test        string
 	keepsAbsent bool
+	isEqual     bool
 }
 
 func (p *plan) setTags(q Question, places map[string]int32) error {
@@ -101,6 +103,7 @@ func (p *plan) addMatcher(m ask.Matcher, places map[string]int32) error {
 		return nil
 	case m.Op == ask.Equal || m.Op == ask.NotEqual:
 		f.test = "hash = " + p.hash(place, m.Value).sql()
+		f.isEqual = m.Op == ask.Equal && m.Value != ""
 	default:
 		// Go's own spelling of it has nothing that DuckDB's RE2 reads otherwise.
 		re, err := syntax.Parse(m.Value, syntax.Perl|syntax.DotNL)

@@ -40,7 +40,7 @@ func schema() string {
 		CREATE TABLE archived (epoch BIGINT, time BIGINT);
 		CREATE TABLE catalogue (metric BIGINT, name VARCHAR, kind VARCHAR, tag VARCHAR, place INTEGER);
 		CREATE TABLE spans (tier TINYINT, epoch BIGINT, metric BIGINT, start BIGINT, stop BIGINT);
-		CREATE TABLE words (start BIGINT, stop BIGINT, place INTEGER, id BIGINT, hash UHUGEINT USING COMPRESSION uncompressed, text VARCHAR);`
+		CREATE TABLE words (start BIGINT, stop BIGINT, place INTEGER, id BIGINT, hash UHUGEINT USING COMPRESSION uncompressed, text VARCHAR USING COMPRESSION fsst);`
 	for _, t := range tiers {
 		value := "HUGEINT"
 		if t == windows {
@@ -83,7 +83,8 @@ func writeDatabase(ctx context.Context, db *sql.DB, path string, fill func(tx *s
 	if err := discard(); err != nil {
 		return err
 	}
-	if _, err := db.Exec(fmt.Sprintf("ATTACH %s AS %s (TYPE duckdb, STORAGE_VERSION 'v1.5.0')", literal(draft), name)); err != nil {
+	// Later versions of DuckDB's format lack plain FSST, which writes words in half the time.
+	if _, err := db.Exec(fmt.Sprintf("ATTACH %s AS %s (TYPE duckdb, STORAGE_VERSION 'v1.2.0')", literal(draft), name)); err != nil {
 		return err
 	}
 	err := transact(ctx, db, func(tx *sql.Tx) error { return fill(tx, name) })

@@ -32,7 +32,7 @@ func numbersSQL[T int32 | int64](numbers []T) string {
 }
 
 func (p *plan) wordsSQL(places ...int32) string {
-	return fmt.Sprintf("words WHERE place IN (%s) AND %s", numbersSQL(places), p.overlapSQL())
+	return fmt.Sprintf("words WHERE place IN (%s) AND %s", numbersSQL(places), p.wordDays.overlapSQL())
 }
 
 // rowsSQL selects the rows of one tier that the question is about.
@@ -102,7 +102,7 @@ func (p *plan) narrow(groups []cell) string {
 			hashes, *all = append(hashes, hash.sql()), all.with(hash)
 		}
 		if tag.place == p.placesIn(columnOf(tag.place))[0] { // one of each column is enough
-			p.filters = append(p.filters, filter{tag.place, "hash IN (" + strings.Join(hashes, ", ") + ")", slices.Contains(hashes, digest{}.sql())})
+			p.filters = append(p.filters, filter{place: tag.place, test: "hash IN (" + strings.Join(hashes, ", ") + ")", keepsAbsent: slices.Contains(hashes, digest{}.sql())})
 		}
 	}
 	tuples := make([]string, len(groups))
