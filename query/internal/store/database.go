@@ -21,7 +21,7 @@ import (
 
 var (
 	errClosed  = errors.New("the store is closed")
-	errEvicted = ask.Errorf(ask.ErrLimit, "stopped, as storing new events needed the memory; ask for a shorter range or fewer tags, or raise --query-memory")
+	errEvicted = ask.Errorf(ask.ErrLimit, "stopped, as new events could not be stored, most likely for lack of memory; ask for a shorter range or fewer tags, or raise --query-memory")
 )
 
 // database is DuckDB. The holder of Store.writing uses it directly; all others
