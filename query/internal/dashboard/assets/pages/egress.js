@@ -47,7 +47,7 @@ export function egress() {
       size("Unpriced", "unpriced", "no price, or an unknown zone; not in the cost"),
       size("Local", "local", "within one zone, and free"),
       panel({ title: "Across zones each day", span: 30 }, () => counterChart(
-        { name: "fs.bytes", ...range, where: filtersWith({ cross_zone: "true" }), by: "src_zone,dst_zone", step: "1d" },
+        { name: "fs.bytes", ...range, where: filtersWith({ cross_zone: "true" }), by: "src_zone,dst_zone" },
         (zones) => ({ label: pair(zones), href: narrowed(zones) }),
         { shape: "bars", unit: sizeUnit(report()), when: (from, to) => fullDay((from + to) / 2),
           zoom: (from, to) => pageLink("overview", { from: stamp(from), to: stamp(to), where: filtersWith({ cross_zone: "true" }) }) })),

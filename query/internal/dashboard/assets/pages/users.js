@@ -6,7 +6,7 @@ import { timeChart } from "../chart.js";
 import { choices, dropDown, field, form, links, select } from "../controls.js";
 import { h } from "../dom.js";
 import { missingDays, note, panel, some, tile } from "../panel.js";
-import { colored, groupsOf } from "../series.js";
+import { colored } from "../series.js";
 import { bar, label, table } from "../table.js";
 import { DAY, addDays, addMonths, date, dayName, fromWall, fullDay, now, today, validDay } from "../time.js";
 import { amount, count, percent, share, whole } from "../units.js";
@@ -69,13 +69,9 @@ function dayPicker(days, first, last) {
 /** @param {any} answer with a row for each period @param {string} each */
 function history(answer, each) {
   const next = (day) => (each === "month" ? addMonths(day, 1) : addDays(day, each === "week" ? 7 : 1));
-  const days = [date(answer.from)];
-  do days.push(next(days.at(-1)));
-  while (fromWall(days.at(-1)) < Date.parse(answer.to));
-  // Matched by date, since a day need not start at midnight.
-  const rows = some(answer.rows).map((row) => ({ ...row, time: date(row.time) })), edges = days.map(fromWall);
-  const values = groupsOf(rows, days.map(Date.parse))[0].steps
-    .map((row, i) => (each === "day" && answer.days_without_data.includes(days[i]) ? null : Number(row?.value ?? 0)));
+  // By the rows' own dates: after a change of time zone, the answer's range may start on the day before.
+  const days = some(answer.rows).map((row) => date(row.time)), edges = [...days, next(days.at(-1))].map(fromWall);
+  const values = answer.rows.map((row, i) => (each === "day" && answer.days_without_data.includes(days[i]) ? null : Number(row.value)));
   const ends = (from, to) => [date(from + DAY / 2), date(to - DAY / 2)];
   const exactness = answer.collision_odds > 0 ? `${percent(answer.collision_odds)} chance of a hash collision` : "exact";
   return timeChart({
