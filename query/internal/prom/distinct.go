@@ -124,7 +124,7 @@ func (e *evaluation) unionRange(g grid, i int, span int64) (from, to int64) {
 	t := g.at(i)
 	if span <= hour {
 		to = floor(t, e.window)
-		if g.instant {
+		if g.instant || i == g.n-1 && e.endsAtPresent(g) {
 			to = e.rangeEnd(t)
 		}
 		// From midnight sharp, the store would count the whole day.

@@ -34,6 +34,7 @@ type evaluation struct {
 	known    map[string]bool // the labels of the families used
 	interned map[string]*labels
 	points   int
+	rolledUp bool // some of the data read were coarser than the query
 }
 
 func (s *server) newEvaluation(ctx context.Context, cfg *config.Config) *evaluation {

@@ -113,11 +113,15 @@ func (e *evaluation) samplesOf(expr *metricsql.RollupExpr) (result, grid, error)
 		return result{}, grid{}, err
 	}
 	g, err := e.innerGrid(expr, at, span)
+	metric, plain := expr.Expr.(*metricsql.MetricExpr)
+	if plain = plain && !expr.ForSubquery(); plain && e.rangeEnd(at.start) > at.start {
+		g.n++ // the open window
+	}
 	if err != nil || g.n == 0 {
 		return result{}, g, err
 	}
 	var r result
-	if metric, ok := expr.Expr.(*metricsql.MetricExpr); ok && !expr.ForSubquery() {
+	if plain {
 		r, err = e.read(metric, rollup{fn: "last_over_time", span: e.window}, g, hint{})
 	} else {
 		r, err = e.eval(expr.Expr, g, hint{})

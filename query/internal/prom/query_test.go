@@ -35,11 +35,36 @@ func TestAnAppThatReportedOnceShowsItsFullBytes(t *testing.T) {
 	}
 	r.equal("a sample's time", r.at(ten, "fs_bytes[1h]").matrix()[0].Values[0].Timestamp.Time().UTC(), minutesAgo(9))
 	r.mentions("a short range", r.at(ten, "increase(fs_bytes[10s])").Warnings, "shorter than a window")
-
-	// The open window shows at once, but lowers no rate and moves no chart.
-	r.expect(now, map[string]string{"increase(fs_bytes[5m])": `{app="now"} 9007199254740991`, "rate(fs_bytes[5m])": ""})
+	r.equal("the open window", r.at(now, "increase(fs_bytes[5m])"), `{app="now"} 9007199254740991`)
 	r.equal("no time", r.post("query", "query=sum(fs_bytes)"), "{} 9007199254740991")
-	r.equal("a chart", r.over(ten, now, 15*time.Second, "increase(fs_bytes[5m])"), "")
+}
+
+func TestTheOpenWindowShowsAtOnce(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "")
+	events := []wire.Event{
+		counter("first", ten, 6000), counter("steady", ten, 300), counter("steady", daysAgo(2), 7),
+		histogram("lat", ten, []wire.Bucket{{LE: 2, Count: 4}, {LE: math.Inf(1), Count: 1}}),
+	}
+	for i := range 10 {
+		events = append(events, counter("steady", minutesAgo(i+1), 600))
+	}
+	r.commit(events...)
+	r.commit(members("users", ten, "a b"))
+	r.expect(now, map[string]string{
+		"rate(first[5m])": "{} 20", "first[5m]": "first 6000", "first[10s]": "first 6000", "rate(first[5m] offset 1m)": "",
+		"rate(steady[5m])": "{} 10", "rate(steady[1m])": "{} 10", "irate(steady[5m])": "{} 10",
+		"histogram_quantile(.4, sum by (le) (rate(lat_bucket[5m])))": "{} 1",
+	})
+	r.equal("no talk of roll-ups", r.at(now, "rate(steady[5m])").Warnings, "[]")
+	for query, want := range map[string]string{
+		"increase(first[1m])": "{} 6000", "steady": "steady 600 600 900", "rate(steady[1m])": "{} 10 10 10",
+		"topk(1, steady)": "steady 600 600 900", `sum({__name__=~"first|steady"})`: "{} 600 600 6900", "count_over_time(users[5m])": "{} 2",
+	} {
+		r.equal("up to now: "+query, r.over(now.Add(-2*time.Minute), now, time.Minute, query), want)
+	}
+	r.equal("past now", r.over(now, now.Add(time.Minute), time.Minute, "steady"), "steady 600 300")
+	r.equal("long steps", r.over(now.AddDate(0, 0, -30), now, 24*time.Hour, "steady"), "steady 7 6300")
 }
 
 func TestGauges(t *testing.T) {

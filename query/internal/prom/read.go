@@ -82,10 +82,21 @@ func (e *evaluation) readMetric(out result, src source, r rollup, g grid, h hint
 	if days := e.Store.DaysWithoutData(src.sentAs, time.UnixMilli(g.start-s.span), time.UnixMilli(g.end())); len(days) > 0 {
 		e.inform("%s has no data for %s.", src.name, showDays(days))
 	}
-	if g.instant || s.top == 0 {
+	if g.instant {
 		return e.scan(out, s, g)
 	}
-	return e.scanTops(out, s, g)
+	scan, last := e.scan, g.n-1
+	if s.top != 0 {
+		scan = e.scanTops
+	}
+	others := len(out.steps[last])
+	// Rolled-up steps end elsewhere than the chart's, so another last point would not add up.
+	if err := scan(out, s, g); err != nil || e.rolledUp || !e.endsAtPresent(g) {
+		return err
+	}
+	// Asked by itself, or its odd length would have the whole chart read by window.
+	out.steps[last] = out.steps[last][:others]
+	return e.readMetric(result{steps: out.steps[last:]}, src, r, grid{g.end(), g.step, 1, true}, h)
 }
 
 // scanTops finds each step's own top. One question for all groups is the faster
@@ -159,18 +170,23 @@ func (e *evaluation) reaches(s scan, g grid) []reach {
 	for i := range reaches {
 		reaches[i] = reach{after: floor(g.at(i)-s.span, e.window), upTo: floor(g.at(i), e.window)}
 	}
-	// Half a window would make a rate too low.
-	if g.instant && !s.isRate() {
+	// A window that has just begun is too short to have a rate of its own.
+	if g.instant && s.fn != "irate" {
 		reaches[0].upTo = e.rangeEnd(g.start)
 	}
 	return reaches
 }
 
 // rangeEnd returns the end of the last window that an instant sees. A query for
-// the present also sees what the open window has so far.
+// the present, or a chart's last point there, also sees what the open window has so far.
 func (e *evaluation) rangeEnd(t int64) int64 {
-	if e.asked.instant && floor(t, e.window) <= e.now+present && ceil(t, e.window) > e.now-present {
+	if (e.asked.instant || t == e.asked.end()) && floor(t, e.window) <= e.now+present && ceil(t, e.window) > e.now-present {
 		return ceil(t, e.window)
 	}
 	return floor(t, e.window)
+}
+
+// endsAtPresent reports whether g is a chart whose last point sees the open window.
+func (e *evaluation) endsAtPresent(g grid) bool {
+	return !e.asked.instant && e.rangeEnd(g.end()) > g.end()
 }

@@ -23,6 +23,10 @@ func (src source) question(group grouping, from, to int64) store.Question {
 func (e *evaluation) scan(out result, s scan, g grid) error {
 	reaches := e.reaches(s, g)
 	from, to, step := reaches[0].after, reaches[g.n-1].upTo, int64(0)
+	open := g.instant && to > g.start
+	if open && s.fn == "rate" {
+		from = g.start - s.span // the store widens it only to a window that it has
+	}
 	if s.byWindow {
 		step = e.window
 	} else if !g.instant {
@@ -52,7 +56,7 @@ func (e *evaluation) scan(out result, s scan, g grid) error {
 	if width == 0 {
 		width = stop - start
 	}
-	e.noteRollUp(s, from, to, step, answer)
+	e.noteRollUp(s, floor(from, e.window), to, step, answer)
 	for i := range reaches {
 		r := &reaches[i]
 		if g.instant {
@@ -65,7 +69,9 @@ func (e *evaluation) scan(out result, s scan, g grid) error {
 		// By the time that the data stand for, so that a steady flow has a steady rate.
 		switch s.fn {
 		case "rate":
-			r.divisor = float64(r.upTo-r.after) / 1000
+			if r.divisor = float64(r.upTo-r.after) / 1000; open {
+				r.divisor = float64(g.start-r.after) / 1000
+			}
 		case "irate":
 			r.divisor = float64(width) / 1000
 		}
@@ -88,6 +94,7 @@ func gcd(a, b int64) int64 {
 func (e *evaluation) noteRollUp(s scan, from, to, step int64, answer store.Answer) {
 	start, stop, width := answer.From.UnixMilli(), answer.To.UnixMilli(), answer.Step.Milliseconds()
 	note := e.warn
+	e.rolledUp = e.rolledUp || width > step || start < from || stop > to
 	switch {
 	case width > step:
 		if s.fills {
