@@ -17,7 +17,7 @@ import (
 
 // Mount adds the native API, the Prometheus API and the dashboard to a router.
 func (s *Service) Mount(router chi.Router) {
-	r := router.With(s.whileOpen)
+	r := router.With(s.whileOpen, s.inTime)
 	api.Mount(r, api.Options{
 		Store: s.store, Sets: s.sets, Config: s.opts.Config, MetricsFeed: s.metricsFeed.State, SetsFeed: s.setsFeed.State, Now: time.Now,
 	})
@@ -42,6 +42,15 @@ func (s *Service) whileOpen(next http.Handler) http.Handler {
 			return
 		}
 		defer s.requests.RUnlock()
+		next.ServeHTTP(w, r)
+	})
+}
+
+// inTime keeps the server's write deadline from cutting off what query.timeout allows.
+func (s *Service) inTime(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		deadline := time.Now().Add(time.Duration(s.opts.Config().Query.Timeout)).Add(2 * time.Minute)
+		_ = http.NewResponseController(w).SetWriteDeadline(deadline) // where there are no deadlines, none needs moving
 		next.ServeHTTP(w, r)
 	})
 }

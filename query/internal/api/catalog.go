@@ -72,6 +72,15 @@ func (r *request) explain(err error, name string, kind wire.Kind, by []string, w
 				return ask.Errorf(ask.ErrUnknown, "there is no %s named %.80q; ask %s about the %s %.80q", kind, name, routeOfKind[m.Kind], m.Kind, m.Name)
 			}
 		}
+		feed := r.MetricsFeed()
+		if kind == wire.KindSet {
+			feed = r.SetsFeed()
+		}
+		if feed.AsOf.IsZero() || feed.Stalled {
+			return fmt.Errorf("%w; the feed is behind, so it may not have been read yet", err)
+		} else if len(all) == 0 {
+			return fmt.Errorf("%w; nothing is stored yet, and a batch shows after the next flush", err)
+		}
 		return fmt.Errorf("%w; /v1/metrics lists what there is", err)
 	}
 	tags := slices.Clone(by)
@@ -83,6 +92,10 @@ func (r *request) explain(err error, name string, kind wire.Kind, by []string, w
 		case slices.Contains(all[i].Tags, tag):
 		case tag == "host" && find(name+"_by_host") >= 0:
 			return fmt.Errorf("%w; for hosts, ask about %s_by_host", err, name)
+		case slices.Contains([]string{"src_zone", "dst_zone", "cross_zone"}, tag):
+			return fmt.Errorf("%w; for links, map hosts and paths under zones in the configuration", err)
+		case tag == "owner":
+			return fmt.Errorf("%w; for owners, map users or apps under owners in the configuration", err)
 		case strings.HasSuffix(tag, "!"):
 			return fmt.Errorf("%w; to leave a value out, use where_not=tag=value", err)
 		}

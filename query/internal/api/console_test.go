@@ -147,7 +147,7 @@ func TestTheLiveViewFollowsDataAndKeys(t *testing.T) {
 		}
 	}
 	typed := func(r rune) { screen.InjectKey(tcell.KeyRune, r, 0) }
-	await("/v1/metrics lists", "train")
+	await("nothing is stored yet", "train")
 	r.traffic()
 	await("train", "/v1/metrics")
 	screen.InjectKey(tcell.KeyDown, 0, 0)

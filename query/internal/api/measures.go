@@ -45,6 +45,7 @@ func groupTable(by []string, timed bool, columns ...string) *answer.Table {
 // A measure is the store's answer about a counter, a gauge or a histogram.
 type measure struct {
 	store.Answer
+	question     store.Question
 	by           []string
 	timed        bool
 	completeness answer.Completeness
@@ -59,7 +60,7 @@ func (r *request) measure(kind wire.Kind) (m measure, err error) {
 	if m.Answer, err = r.Store.Ask(r.ctx, q); err != nil {
 		return m, r.explain(err, q.Name, kind, q.By, q.Where)
 	}
-	m.by, m.timed = q.By, q.Step > 0
+	m.question, m.by, m.timed = q, q.By, q.Step > 0
 	m.completeness = answer.Completeness{From: m.From, To: m.To}
 	if m.timed {
 		m.completeness.StepMS = m.Step.Milliseconds()
@@ -73,6 +74,10 @@ func (r *request) sum() (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	stepEnd, err := r.stepEnds(m)
+	if err != nil {
+		return reply{}, err
+	}
 	type row struct {
 		group
 		Value     *big.Int `json:"value"`
@@ -82,8 +87,8 @@ func (r *request) sum() (reply, error) {
 	for i, in := range m.Rows {
 		start, end := m.From, m.To
 		if m.timed {
-			if start = in.Time; start.Add(m.Step).Before(end) {
-				end = start.Add(m.Step)
+			if start = in.Time; stepEnd(start).Before(end) {
+				end = stepEnd(start)
 			}
 		}
 		if start.Before(r.now) && r.now.Before(end) {

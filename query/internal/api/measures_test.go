@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hicam/hicam/internal/config"
+	"github.com/hicam/hicam/query/internal/ask"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -80,6 +82,44 @@ func TestARateIsOverTheTimeThatHasPassed(t *testing.T) {
 	r.equal("per second", []float64{steps[0].PerSecond, steps[1].PerSecond, r.ask("/v1/sum?name=n&from=-90s").Rows[0].PerSecond}, "[10 10 10]")
 	r.equal("the default range", r.ask("/v1/sum?name=n").Total, 900)
 	r.equal("a day up to to", r.ask("/v1/sum?name=n&to=-2h").Total, 1)
+}
+
+func TestARateIsOverTheRealLengthOfADay(t *testing.T) {
+	for hours, want := range map[string]string{"45d": "[10 10 10]", "100d": "[10 10 10 10]"} {
+		t.Run(hours, func(t *testing.T) {
+			r := newRig(t, "")
+			r.config.Store(must(config.Parse("test", []byte("time_zone: America/New_York\nretention: {hours: "+hours+"}"))))
+			first := time.Date(2026, 10, 31, 0, 0, 0, 0, r.config.Load().Location())
+			var events []wire.Event
+			for hour := range 24 + 25 + 24 {
+				events = append(events, counter("n", first.Add(time.Duration(hour)*time.Hour), 36_000))
+			}
+			r.commit(events...)
+			r.rollUp("n", first, first.AddDate(0, 0, 3), map[string]time.Duration{"45d": day, "100d": time.Hour}[hours])
+			rates := func(params ...string) (rates []float64) {
+				for _, row := range r.ask("/v1/sum?name=n&step=1d", params...).Rows {
+					rates = append(rates, row.PerSecond)
+				}
+				return rates
+			}
+			r.equal("three days", rates("from=2026-10-31", "to=2026-11-03"), want)
+			r.equal("the long day", rates("from=2026-11-01", "to=2026-11-02")[0], 10)
+		})
+	}
+}
+
+func TestAnUnknownNameComesWithItsLikelyCause(t *testing.T) {
+	r := newRig(t, "")
+	refusal := func(target string) string {
+		_, body := r.get(target)
+		return string(body)
+	}
+	r.mentions("an empty server", refusal("/v1/sum?name=fs.bytes"), "nothing is stored yet")
+	r.commit(counter("fs.bytes", now, 1, "app=a"))
+	r.mentions("no zones", refusal("/v1/sum?name=fs.bytes&where=src_zone=gcp"), "under zones")
+	r.mentions("no owners", refusal("/v1/report?by=owner"), "under owners")
+	r.feed.Store(&ask.Feed{})
+	r.mentions("a feed that is behind", refusal("/v1/sum?name=other"), "not have been read yet")
 }
 
 func TestGauges(t *testing.T) {

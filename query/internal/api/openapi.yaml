@@ -416,6 +416,8 @@ paths:
     get:
       operationId: reducers
       summary: The live reducers
+      parameters:
+        - $ref: "#/components/parameters/format"
       responses:
         "200":
           description: The list.
@@ -426,6 +428,8 @@ paths:
                 required: [reducers]
                 properties:
                   reducers: {$ref: "#/components/schemas/Reducers"}
+            text/csv: {schema: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/status:
     get:
       operationId: status
@@ -484,7 +488,7 @@ paths:
                 type: object
                 properties:
                   evaluated_at: {type: string, format: date-time, nullable: true}
-                  stale: {type: boolean}
+                  stale: {type: boolean, description: "No alert resolves while this is set: the feed is doubtful, or was so a short while ago, as after a start."}
                   rules: {type: integer, description: How many quotas and link limits are configured.}
                   problems: {type: array, description: "Failed checks and deliveries, as sentences.", items: {type: string}}
                   alerts:
@@ -503,9 +507,10 @@ paths:
     get:
       operationId: export
       summary: Hive-partitioned Parquet, for `hicam export`
+      description: Sums, gauges and histograms, but no sets. While another export or a backup is under way, the status is 429.
       parameters:
-        - $ref: "#/components/parameters/from"
-        - $ref: "#/components/parameters/to"
+        - {name: from, in: query, description: "Inclusive: RFC 3339, a date, or relative. 1970 by default.", schema: {type: string}}
+        - {name: to, in: query, description: "Exclusive. By default, past the newest data.", schema: {type: string}}
       responses:
         "200": {$ref: "#/components/responses/Tar"}
         default: {$ref: "#/components/responses/Error"}

@@ -11,6 +11,9 @@ import (
 // failure with its status, without any.
 const progressEvery = 250 * time.Millisecond
 
+// patience is how long a client may leave a line unread.
+const patience = time.Minute
+
 // progress writes an answer as JSON lines.
 type progress struct {
 	w   http.ResponseWriter
@@ -36,6 +39,8 @@ func (p *progress) write(line any) {
 		p.w.Header().Set("Content-Type", "application/x-ndjson")
 		p.w.Header().Set("X-Accel-Buffering", "no") // or nginx keeps the lines until the end
 	}
+	control := http.NewResponseController(p.w)
+	_ = control.SetWriteDeadline(time.Now().Add(patience)) // the server's own would end a long count
 	_ = json.NewEncoder(p.w).Encode(line)
-	_ = http.NewResponseController(p.w).Flush()
+	_ = control.Flush()
 }

@@ -46,6 +46,7 @@ var loadSpecification = sync.OnceValues(func() (*openapi3.T, error) {
 type rig struct {
 	*testing.T
 	url    string
+	serve  func() // opens the store, and sets url
 	store  *store.Store
 	sets   *sets.Store
 	config atomic.Pointer[config.Config]
@@ -67,19 +68,35 @@ func newRig(t *testing.T, settings string) *rig {
 	r.configure(settings)
 	r.feed.Store(&ask.Feed{AsOf: now.Add(-time.Second), FillingFrom: now.Add(-90 * time.Second)})
 	clock, logger := func() time.Time { return now }, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	r.store = must(store.Open(store.Options{Dir: t.TempDir(), MemoryBytes: 512 << 20, Config: r.config.Load, Logger: logger, Now: clock}))
 	r.sets = must(sets.Open(sets.Options{Dir: t.TempDir(), Config: r.config.Load, Logger: logger, Now: clock}))
-	router, feed := respond.NewRouter(), func() ask.Feed { return *r.feed.Load() }
-	Mount(router, Options{Store: r.store, Sets: r.sets, Config: r.config.Load, MetricsFeed: feed, SetsFeed: feed, Now: func() time.Time {
-		return now.Add(time.Duration(r.elapsed.Add(r.tick.Load())))
-	}})
-	server := httptest.NewServer(router)
-	r.url = server.URL
-	t.Cleanup(func() {
-		server.Close()
-		r.equal("closing", []error{r.store.Close(), r.sets.Close()}, "[<nil> <nil>]")
-	})
+	dir := t.TempDir()
+	t.Cleanup(func() { r.equal("closing", []error{r.store.Close(), r.sets.Close()}, "[<nil> <nil>]") })
+	r.serve = func() {
+		r.store = must(store.Open(store.Options{Dir: dir, MemoryBytes: 512 << 20, Config: r.config.Load, Logger: logger, Now: clock}))
+		router, feed := respond.NewRouter(), func() ask.Feed { return *r.feed.Load() }
+		Mount(router, Options{Store: r.store, Sets: r.sets, Config: r.config.Load, MetricsFeed: feed, SetsFeed: feed, Now: func() time.Time {
+			return now.Add(time.Duration(r.elapsed.Add(r.tick.Load())))
+		}})
+		server := httptest.NewServer(router)
+		r.url = server.URL
+		t.Cleanup(server.Close)
+	}
+	r.serve()
 	return r
+}
+
+// rollUp reopens the store, which then tends to its rows, and waits until a counter is kept in such steps.
+func (r *rig) rollUp(name string, from, to time.Time, step time.Duration) {
+	r.equal("closing", r.store.Close(), nil)
+	r.serve()
+	for at, deadline := from, time.Now().Add(time.Minute); at.Before(to); {
+		a := must(r.store.Ask(r.Context(), store.Question{Name: name, Kind: wire.KindCounter, From: at, To: at.Add(time.Minute), Step: time.Minute}))
+		if a.Step == step {
+			at = a.To
+		} else if time.Sleep(5 * time.Millisecond); time.Now().After(deadline) {
+			r.Fatalf("%s was never rolled up to %v", name, step)
+		}
+	}
 }
 
 func (r *rig) configure(settings string) {

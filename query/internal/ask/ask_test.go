@@ -13,6 +13,7 @@ func TestParseTime(t *testing.T) {
 	for text, want := range map[string]string{
 		"now": "2026-12-25T10:00:00Z", "-1h30m": "2026-12-25T08:30:00Z", "now-7d": "2026-12-18T10:00:00Z",
 		"2026-12-25": "2026-12-25T03:00:00Z", "2026-12-25T10:00:00 01:00": "2026-12-25T09:00:00Z",
+		"+1h": "2026-12-25T11:00:00Z", "now 1d": "2026-12-26T10:00:00Z",
 		"2024-09-08": "2024-09-08T04:00:00Z", // a day without a midnight
 	} {
 		if got, err := ParseTime(text, now, santiago); err != nil || got.UTC().Format(time.RFC3339) != want {

@@ -8,21 +8,24 @@ import (
 )
 
 // ParseTime reads RFC 3339, a date, "now", or an offset from now such as -1h or
-// -7d. A date stands for its midnight in zone.
+// +7d. A date stands for its midnight in zone.
 func ParseTime(text string, now time.Time, zone *time.Location) (time.Time, error) {
 	if text == "now" {
 		return now, nil
 	}
-	if back, ok := strings.CutPrefix(strings.TrimPrefix(text, "now"), "-"); ok {
-		if d, err := model.ParseDuration(back); err == nil {
-			return now.Add(-time.Duration(d)), nil
+	// A plus sign that was typed into a URL arrives as a space.
+	signed := strings.Replace(text, " ", "+", 1)
+	for sign, way := range map[string]time.Duration{"-": -1, "+": 1} {
+		if length, ok := strings.CutPrefix(strings.TrimPrefix(signed, "now"), sign); ok {
+			if d, err := model.ParseDuration(length); err == nil {
+				return now.Add(way * time.Duration(d)), nil
+			}
 		}
 	}
 	if day, err := time.Parse(time.DateOnly, text); err == nil {
 		return StartOfDay(day.Year(), day.Month(), day.Day(), zone), nil
 	}
-	// An offset's plus sign that was typed into a URL arrives as a space.
-	if t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "+", 1)); err == nil {
+	if t, err := time.Parse(time.RFC3339, signed); err == nil {
 		return t, nil
 	}
 	return time.Time{}, Errorf(ErrInvalid, "%.60q is not a time such as 2026-12-25T10:00:00Z, 2026-12-25 or -1h", text)
