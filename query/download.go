@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -49,7 +50,12 @@ func exportRange(query string, zone *time.Location) (from, to time.Time, err err
 	now := time.Now()
 	from, fromErr := ask.ParseTime(cmp.Or(params.Get("from"), "1970-01-01T00:00:00Z"), now, zone)
 	to, toErr := ask.ParseTime(cmp.Or(params.Get("to"), now.Add(2*time.Hour).Format(time.RFC3339)), now, zone)
-	if err = cmp.Or(fromErr, toErr); err == nil && !from.Before(to) {
+	switch {
+	case fromErr != nil:
+		err = fmt.Errorf("from: %w", fromErr)
+	case toErr != nil:
+		err = fmt.Errorf("to: %w", toErr)
+	case !from.Before(to):
 		err = errors.New("from must be before to, which is exclusive")
 	}
 	return from, to, err

@@ -2,9 +2,10 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"net/url"
+	"os"
 
+	"github.com/hicam/hicam/internal/console"
 	"github.com/hicam/hicam/internal/remote"
 )
 
@@ -16,9 +17,5 @@ type exportCmd struct {
 }
 
 func (c *exportCmd) Run(ctx context.Context) error {
-	files, err := c.Export(ctx, c.Dir, url.Values{"from": {c.From}, "to": {c.To}})
-	if err == nil {
-		_, err = fmt.Printf("files written to %s: %d\n", c.Dir, files)
-	}
-	return err
+	return console.Export(ctx, c.Server, c.Dir, url.Values{"from": {c.From}, "to": {c.To}}, os.Stdout, os.Stderr)
 }

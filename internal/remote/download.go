@@ -47,7 +47,7 @@ func (s Server) BackupToFile(ctx context.Context, path string) error {
 }
 
 // Export fills an empty or new directory with the server's Parquet, and returns
-// the number of files. They appear only once all have arrived.
+// the number of data files. They appear only once all have arrived.
 func (s Server) Export(ctx context.Context, dir string, query url.Values) (files int, err error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return 0, err
@@ -68,6 +68,9 @@ func (s Server) Export(ctx context.Context, dir string, query url.Values) (files
 	}
 	entries, err := os.ReadDir(arriving)
 	for _, e := range entries {
+		if !e.IsDir() {
+			files-- // a marker beside the partitions
+		}
 		err = errors.Join(err, os.Rename(filepath.Join(arriving, e.Name()), filepath.Join(dir, e.Name())))
 	}
 	return files, errors.Join(err, os.Remove(arriving), vfs.Disk.SyncDir(dir))

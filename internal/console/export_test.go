@@ -1,0 +1,36 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/hicam/hicam/internal/remote"
+	"github.com/hicam/hicam/internal/tarball"
+)
+
+func TestAnExportSaysWhatItMayLack(t *testing.T) {
+	const asOf = `"as_of": "2026-12-25T10:00:00Z"`
+	for feed, want := range map[string]string{
+		asOf:                       "",
+		`"as_of": null`:            "The feed has not caught up, so recent events may be missing.\n",
+		asOf + `, "stalled": true`: "The feed is stalled. The files are as of 2026-12-25T10:00:00Z.\n",
+		asOf + `, "gaps": [{"to": "2026-12-01T00:00:00Z", "detail": "expired"}]`: "The store lacks some events that were flushed before 2026-12-01T00:00:00Z: expired\n",
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/v1/status" {
+				_, _ = fmt.Fprintf(w, `{"feeds": [{"name": "metrics", %s}, {"name": "sets"}]}`, feed)
+			} else if err := tarball.Write(w, tarball.Export, t.TempDir()); err != nil {
+				t.Error(err)
+			}
+		}))
+		var notes strings.Builder
+		if err := Export(t.Context(), remote.Server{URL: server.URL}, t.TempDir(), nil, io.Discard, &notes); err != nil || notes.String() != want {
+			t.Errorf("%s: got %q, %v", feed, notes.String(), err)
+		}
+		server.Close()
+	}
+}
