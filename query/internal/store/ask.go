@@ -154,11 +154,17 @@ func (r *request) all(ctx context.Context, detail shape) ([]cell, *big.Int, erro
 			return
 		case <-time.After(300 * time.Millisecond):
 		}
-		var rows int
-		sample := shape{step: detail.step, sample: 4 * min(r.limits.MaxRows, 1<<20)}
-		err := db.QueryRowContext(ctx, r.sumsSQL(sample)+"SELECT count(*) FROM sums", r.patterns...).Scan(&rows)
-		if err == nil && rows > r.limits.MaxRows {
-			refuse(r.tooManyRows())
+		for _, times := range []int{3, 20} { // a series usually has several rows
+			var rows int
+			sample := shape{step: detail.step, sample: times * min(r.limits.MaxRows, 1<<20)}
+			err := db.QueryRowContext(ctx, r.sumsSQL(sample)+"SELECT count(*) FROM sums", r.patterns...).Scan(&rows)
+			if err == nil && rows > r.limits.MaxRows {
+				refuse(r.tooManyRows())
+			}
+			// One that is far from the limit is not worth a larger sample.
+			if err != nil || rows > r.limits.MaxRows || rows < r.limits.MaxRows/10 {
+				return
+			}
 		}
 	})
 	cells, total, err := r.fetch(ctx, detail, "", 0)

@@ -124,8 +124,16 @@ func (f *fixture) endless() {
 	f.commit(counter(noon.AddDate(0, 0, -100), 1, "app", "a"))
 	f.wait(0)
 	_, err := f.db.sql.Exec(`CREATE TABLE one AS FROM days; DROP TABLE days;
-		CREATE VIEW days AS SELECT one.* REPLACE (range AS value) FROM range(10_000_000_000_000), one`)
+		CREATE VIEW days AS SELECT one.* REPLACE (range AS value, range % 2 + 1 AS t0) FROM range(10_000_000_000_000), one`)
 	must(f.t, err)
+}
+
+func TestTooManyRowsAreRefusedBeforeAllAreSummed(t *testing.T) {
+	f := newFixture(t, "query: {max_rows: 1, timeout: 1m}")
+	f.commit(counter(noon.AddDate(0, 0, -100), 1, "app", "b"))
+	f.endless()
+	_, err := f.Ask(t.Context(), whole(Question{By: []string{"app"}}))
+	wantError(t, err, "query.max_rows")
 }
 
 func TestSlowQuestionsEndAndDoNotHoldUpCommits(t *testing.T) {
