@@ -25,9 +25,9 @@ const (
 // their rows are for, and so takes in late data once. It also sets p.movable,
 // since no row may be merged or deleted before the archive has it.
 func (p *pass) archive(ctx context.Context) error {
-	var last int64
+	var written int64 // when files were last added
 	if err := p.db.lease(ctx, func(ctx context.Context, db *sql.DB) error {
-		return db.QueryRowContext(ctx, "SELECT coalesce(max(epoch), 0), coalesce(arg_max(time, epoch), 0) FROM archived").Scan(&p.archived, &last)
+		return db.QueryRowContext(ctx, "SELECT coalesce(max(epoch), 0), coalesce(arg_max(time, epoch), 0) FROM archived").Scan(&p.archived, &written)
 	}); err != nil {
 		return err
 	}
@@ -37,6 +37,7 @@ func (p *pass) archive(ctx context.Context) error {
 		return nil
 	}
 	p.movable = p.archived
+	last := written
 	if p.archived == p.sealed {
 		last = p.now
 	}
@@ -44,7 +45,7 @@ func (p *pass) archive(ctx context.Context) error {
 	if last > p.ago(p.config.Archive.Every) && last <= p.now {
 		return nil
 	}
-	if err := p.extendArchive(ctx, dir); err != nil {
+	if err := p.extendArchive(ctx, dir, written); err != nil {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
 	p.archived, p.movable = p.sealed, p.sealed
@@ -52,29 +53,34 @@ func (p *pass) archive(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) extendArchive(ctx context.Context, dir string) error {
+func (p *pass) extendArchive(ctx context.Context, dir string, written int64) error {
 	staging, first := filepath.Join(dir, stagingDir), p.archived+1
 	if err := p.claim(dir); err != nil {
+		return err
+	}
+	unknown, err := unknownFiles(dir, first, written)
+	if err != nil {
 		return err
 	}
 	if err := os.RemoveAll(staging); err != nil {
 		return err
 	}
 	return p.db.snapshot(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		files, rows, err := p.writeParquet(ctx, tx, staging, fmt.Sprintf("epoch-%010d", first),
+		files, rows, err := p.writeParquet(ctx, tx, staging, fmt.Sprintf("epoch-%010d-%d", first, p.now),
 			fmt.Sprintf("epoch BETWEEN %d AND %d", first, p.sealed), p.config.Location())
 		if err != nil {
 			return err
 		}
-		if err := p.supersede(dir, first); err != nil {
+		if err := p.supersede(dir, unknown); err != nil {
 			return err
 		}
 		for _, file := range files {
 			if err := moveFile(filepath.Join(staging, file), filepath.Join(dir, file)); err != nil {
 				return err
 			}
+			written = p.now
 		}
-		if _, err := tx.ExecContext(ctx, fmt.Sprintf("DELETE FROM archived; INSERT INTO archived VALUES (%d, %d)", p.sealed, p.now)); err != nil {
+		if _, err := tx.ExecContext(ctx, fmt.Sprintf("DELETE FROM archived; INSERT INTO archived VALUES (%d, %d)", p.sealed, written)); err != nil {
 			return err
 		}
 		p.metrics.archived.Add(float64(rows))
@@ -117,27 +123,42 @@ func (p *pass) claim(dir string) error {
 	return nil
 }
 
-// supersede takes out the files that the store does not know to be there: those
-// of an attempt that was cut short, or written after the backup that it was restored
-// from. They are kept aside, since Kafka may no longer have their events.
-func (p *pass) supersede(dir string, first int64) error {
+// unknownFiles returns the files that the store does not know to be there: those of an
+// attempt that was cut short, or written after the backup that it was restored from.
+//
+// The newest of the others must be the store's own. Copies of one store number their
+// epochs each for itself, so no copy can tell which of its rows another's files have.
+func unknownFiles(dir string, first, written int64) (unknown []string, err error) {
 	files, err := fs.Glob(os.DirFS(dir), "day=*/kind=*/epoch-*.parquet")
-	if err != nil {
-		return err
-	}
-	aside, moved := filepath.Join(dir, supersededDir, time.Now().UTC().Format("20060102T150405.000000Z")), 0
+	var newest, newestWritten int64
 	for _, file := range files {
-		var epoch int64
-		if _, err := fmt.Sscanf(filepath.Base(file), "epoch-%d-", &epoch); err != nil || epoch < first {
+		var epoch, at int64
+		if _, err := fmt.Sscanf(filepath.Base(file), "epoch-%d-%d-", &epoch, &at); err != nil {
 			continue
 		}
+		if epoch >= first {
+			unknown = append(unknown, file)
+		} else if epoch > newest {
+			newest, newestWritten = epoch, at
+		}
+	}
+	if newestWritten > written {
+		return nil, errors.New("another copy of this store has taken over this archive, and the same events could count twice; " +
+			"run this one with --replica, or restore it from a backup of the other")
+	}
+	return unknown, err
+}
+
+// supersede takes files out. They are kept aside, since Kafka may no longer have their events.
+func (p *pass) supersede(dir string, files []string) error {
+	aside := filepath.Join(dir, supersededDir, time.Now().UTC().Format("20060102T150405.000000Z"))
+	for _, file := range files {
 		if err := moveFile(filepath.Join(dir, file), filepath.Join(aside, file)); err != nil {
 			return err
 		}
-		moved++
 	}
-	if moved > 0 {
-		p.Logger.Warn("set aside archive files whose rows are being written again, after a crash or a restore", "files", moved, "to", aside)
+	if len(files) > 0 {
+		p.Logger.Warn("set aside archive files whose rows are being written again, after a crash or a restore", "files", len(files), "to", aside)
 	}
 	return nil
 }

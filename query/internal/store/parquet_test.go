@@ -131,6 +131,30 @@ func TestArchiveHasEachEventOnce(t *testing.T) {
 	checkParquet(t, dir, events)
 }
 
+func TestAnArchiveThatACopyTookOverIsRefused(t *testing.T) {
+	dir, backup := t.TempDir(), t.TempDir()
+	on := fmt.Sprintf("archive: {dir: %q}", dir)
+	events := []wire.Event{counter(noon, 1), counter(noon, 10), counter(noon, 100)}
+	primary := newFixture(t, on)
+	primary.commit(events[0])
+	primary.wait(time.Hour)
+	must(t, primary.Backup(t.Context(), backup))
+	primary.commit(events[1])
+	primary.wait(time.Hour)
+	must(t, primary.Close())
+
+	standby := openFixture(t, backup, on, MinMemoryBytes, primary.now().Add(time.Hour))
+	standby.commit(events[1:]...)
+	standby.wait(time.Hour)
+	checkParquet(t, dir, events)
+
+	primary.reopen()
+	primary.commit(events[2])
+	primary.clock.Add(5 * hourMS)
+	wantError(t, primary.tend(t.Context()), "another copy of this store")
+	checkParquet(t, dir, events)
+}
+
 func TestAReplicaDoesNotArchive(t *testing.T) {
 	dir := t.TempDir()
 	f := newFixture(t, fmt.Sprintf("archive: {dir: %q}", dir))
