@@ -29,8 +29,9 @@ func (r *request) appraise(by []string, from, to time.Time, work func(context.Co
 	} else if err != nil {
 		return r.explain(err, billing.Metric, wire.KindCounter, by, traffic.Where)
 	}
-	r.complete(c, feed, r.Store.DaysWithoutData(billing.Metric, c.From, c.To), rows == 0)
-	return nil
+	days, err := r.Store.DaysWithoutData(r.ctx, billing.Metric, c.From, c.To)
+	r.complete(c, feed, days, rows == 0)
+	return err
 }
 
 func (r *request) report() (reply, error) {

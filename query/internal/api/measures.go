@@ -65,8 +65,9 @@ func (r *request) measure(kind wire.Kind) (m measure, err error) {
 	if m.timed {
 		m.completeness.StepMS = m.Step.Milliseconds()
 	}
-	r.complete(&m.completeness, feed, r.Store.DaysWithoutData(q.Name, m.From, m.To), len(m.Rows) == 0)
-	return m, nil
+	days, err := r.Store.DaysWithoutData(r.ctx, q.Name, m.From, m.To)
+	r.complete(&m.completeness, feed, days, len(m.Rows) == 0)
+	return m, err
 }
 
 func (r *request) sum() (reply, error) {

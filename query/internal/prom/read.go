@@ -79,7 +79,9 @@ func (e *evaluation) readMetric(out result, src source, r rollup, g grid, h hint
 		return err
 	}
 	e.noteFeeds(src.kind, g.start-s.span-e.window, g.end())
-	if days := e.Store.DaysWithoutData(src.sentAs, time.UnixMilli(g.start-s.span), time.UnixMilli(g.end())); len(days) > 0 {
+	if days, err := e.Store.DaysWithoutData(e.ctx, src.sentAs, time.UnixMilli(g.start-s.span), time.UnixMilli(g.end())); err != nil {
+		return err
+	} else if len(days) > 0 {
 		e.inform("%s has no data for %s.", src.name, showDays(days))
 	}
 	if g.instant {

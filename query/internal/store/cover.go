@@ -144,29 +144,28 @@ const maxDaysListed = 3660
 // DaysWithoutData returns the dates, in the configured zone, of the days that touch
 // a range, have begun, and have no data of any kind under a name. It looks at the
 // last ten years of the range at most.
-func (s *Store) DaysWithoutData(name string, from, to time.Time) []string {
+func (s *Store) DaysWithoutData(ctx context.Context, name string, from, to time.Time) ([]string, error) {
 	c := s.Config()
 	loc, asked := c.Location(), between(from, to)
 	asked.stop = min(asked.stop, s.Now().UnixMilli()+1)
 	asked.start = max(asked.start, asked.stop-maxDaysListed*dayMS)
 	missing := []string{}
 	if asked.start >= asked.stop {
-		return missing
+		return missing, nil
 	}
 	asked = span{dayOf(asked.start, loc).start, dayOf(asked.stop-1, loc).stop}
 	ids := "0"
 	for _, id := range s.catalogue.ids(name) {
 		ids += fmt.Sprint(", ", id)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Duration(c.Query.Timeout))
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(c.Query.Timeout))
 	defer cancel()
 	var spans []tierSpan
 	if err := s.db.lease(ctx, func(ctx context.Context, db *sql.DB) (err error) {
 		spans, err = readSpans(ctx, db, fmt.Sprintf("metric IN (%s) AND %s", ids, asked.overlapSQL()))
 		return err
 	}); err != nil {
-		s.Logger.Warn("cannot tell which days have no data", "metric", name, "error", err)
-		return missing
+		return nil, fmt.Errorf("cannot tell which days have no data: %w", err)
 	}
 	reached := asked.start
 	for day := dayOf(asked.start, loc); day.start < asked.stop; day = dayOf(day.stop, loc) {
@@ -177,5 +176,5 @@ func (s *Store) DaysWithoutData(name string, from, to time.Time) []string {
 			missing = append(missing, dateOf(day.start, loc))
 		}
 	}
-	return missing
+	return missing, nil
 }

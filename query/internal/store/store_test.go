@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -176,8 +177,13 @@ func TestCatalogue(t *testing.T) {
 		if got := fmt.Sprint(f.Metrics()); got != want {
 			t.Errorf("got %s", got)
 		}
-		if got := fmt.Sprint(f.DaysWithoutData("m", noon.AddDate(0, 0, -3), noon.AddDate(0, 0, 3))); got != "[2026-02-27 2026-03-01]" {
+		if got := fmt.Sprint(f.DaysWithoutData(t.Context(), "m", noon.AddDate(0, 0, -3), noon.AddDate(0, 0, 3))); got != "[2026-02-27 2026-03-01] <nil>" {
 			t.Errorf("days without data: %s", got)
+		}
+		ended, end := context.WithCancel(t.Context())
+		end()
+		if days, err := f.DaysWithoutData(ended, "m", noon.AddDate(0, 0, -3), noon); err == nil {
+			t.Errorf("a look that failed says that the days without data are %v", days)
 		}
 		f.reopen()
 	}
