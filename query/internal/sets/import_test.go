@@ -56,6 +56,7 @@ func TestAnImportThatIsRefusedSaysWhy(t *testing.T) {
 		"name=users&day=2026-12-24&tag=eu":          "400 key=value",
 		"name=users&day=2026-12-24&tag=a=1&tag=a=2": "400 given twice",
 		"name=users&day=2026-12-24&tag=a=":          "400 key=value",
+		"name=users&day=2026-12-24&tag=r+=+eu":      "400 white space",
 		"name=users&day=2026-12-24&ids=hash64":      "400 takes uuid ids",
 		"name=pinned&day=2026-12-24":                "400 pins the set",
 		"day=2026-12-24":                            "400 the name",

@@ -73,6 +73,9 @@ func parseTags(list []string) (map[string]string, error) {
 		if _, twice := tags[key]; value == "" || twice {
 			return nil, fmt.Errorf("the tag %.60q is not of the form key=value, or its key is given twice", tag)
 		}
+		if key != strings.TrimSpace(key) {
+			return nil, fmt.Errorf("the tag %.60q has white space around its key; write key=value", tag)
+		}
 		tags[key] = value
 	}
 	if encoded, _ := json.Marshal(tags); len(tags) > wire.MaxTags || len(encoded) > 2*wire.MaxTagBytes { // only strings
