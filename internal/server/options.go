@@ -62,8 +62,8 @@ func (o *Options) Validate() (err error) {
 	if o.Memory < 1<<20 || o.MaxOutbox < 1<<10 {
 		err = errors.Join(err, errors.New("--memory must be at least 1MiB, and --max-outbox 1KiB; write a size with its unit, such as 512MiB"))
 	}
-	if o.QueryMemory < 256<<20 {
-		err = errors.Join(err, errors.New("--query-memory must be at least 256MiB"))
+	if o.QueryMemory < 384<<20 {
+		err = errors.Join(err, errors.New("--query-memory must be at least 384MiB"))
 	}
 	if o.Role == roleQuery && len(o.Kafka) == 0 {
 		err = errors.Join(err, errors.New("--role query needs --kafka to read events from; to run alone, leave out --role"))
