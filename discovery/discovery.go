@@ -20,6 +20,10 @@ type Reducer struct {
 	ID string `json:"id"`
 	// Address is the host:port that others dial.
 	Address string `json:"address"`
+	// TLS says that Address speaks HTTPS.
+	TLS bool `json:"tls,omitempty"`
+	// Draining says that the reducer is leaving: it takes retries, but is no new batch's home.
+	Draining bool `json:"draining,omitempty"`
 }
 
 // Options tunes the connection to ZooKeeper. The zero value is ready to use.

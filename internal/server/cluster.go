@@ -18,16 +18,17 @@ type cluster struct {
 	self         discovery.Reducer
 	registration *discovery.Registration
 	watcher      *discovery.Watcher
+	drained      chan struct{} // closed when the process should exit
 }
 
 func (s *server) join(address string) (_ *cluster, err error) {
-	c := &cluster{}
+	c := &cluster{drained: make(chan struct{})}
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, fmt.Errorf("--advertise: %w", err)
 	}
 	if s.reducer != nil {
-		c.self = discovery.Reducer{ID: s.reducer.ID(), Address: address}
+		c.self = discovery.Reducer{ID: s.reducer.ID(), Address: address, TLS: s.secure()}
 	}
 	if s.opts.Zookeeper == "" {
 		return c, nil
@@ -36,6 +37,9 @@ func (s *server) join(address string) (_ *cluster, err error) {
 		return nil, fmt.Errorf("others cannot dial %s; set --advertise to this machine's HOST:PORT", address)
 	}
 	opts := discovery.Options{Logger: s.log}
+	if err := s.opts.ZooKeeperAccess.Apply(&opts); err != nil {
+		return nil, err
+	}
 	if c.watcher, err = discovery.Watch(s.opts.Zookeeper, opts); err != nil {
 		return nil, fmt.Errorf("--zookeeper: %w", err)
 	}

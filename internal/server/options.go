@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/hicam/hicam/internal/backends"
 )
 
 // Options are the flags of hicam serve.
@@ -28,6 +30,13 @@ type Options struct {
 	TopicPrefix      string   `default:"hicam" help:"Events go to the topics PREFIX.metrics, PREFIX.sets and PREFIX.distinct."`
 	TopicPartitions  int      `default:"6" help:"Partitions of a topic that HiCam creates."`
 	TopicReplication int      `placeholder:"N" help:"Replicas of a topic that HiCam creates. By default, the cluster's default."`
+
+	KafkaAccess     backends.Kafka     `embed:""`
+	ZooKeeperAccess backends.ZooKeeper `embed:""`
+
+	HoldLimit  time.Duration `default:"1h" help:"For how long batches are held for a home that is away; then they get a new home, and count as in doubt."`
+	MaxHeld    Size          `default:"8GiB" help:"Disk for batches held for other reducers; past it, further ones get 503."`
+	DrainQuiet time.Duration `default:"2m" help:"How long a draining reducer must go without a batch, so that clients' retries have had their time."`
 
 	Memory          Size          `default:"2GiB" help:"Memory for tables and remembered batch ids."`
 	QueryMemory     Size          `default:"2GiB" help:"Memory for the query role's stores and questions."`
@@ -57,6 +66,9 @@ func (o *Options) Validate() (err error) {
 	positive("window", int64(o.Window))
 	positive("topic-partitions", int64(o.TopicPartitions))
 	positive("remember-ids", int64(o.RememberIDs))
+	positive("hold-limit", int64(o.HoldLimit))
+	positive("max-held", int64(o.MaxHeld))
+	positive("drain-quiet", int64(o.DrainQuiet))
 	positive("max-connections", int64(o.MaxConnections))
 	positive("read-timeout", int64(o.ReadTimeout))
 	if o.Memory < 1<<20 || o.MaxOutbox < 1<<10 {

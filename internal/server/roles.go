@@ -18,19 +18,25 @@ const (
 	storeSink = "store"
 )
 
-func (s *server) kafkaConfig() sink.KafkaConfig {
-	return sink.KafkaConfig{
+func (s *server) kafkaConfig() (sink.KafkaConfig, error) {
+	cfg := sink.KafkaConfig{
 		Brokers: s.opts.Kafka, TopicPrefix: s.opts.TopicPrefix, Partitions: s.opts.TopicPartitions, Replication: s.opts.TopicReplication, Logger: s.log,
 	}
+	err := s.opts.KafkaAccess.Apply(&cfg)
+	return cfg, err
 }
 
 // embedded reports whether events go from the reducer straight to the stores.
 func (s *server) embedded() bool { return s.opts.Role != roleReducer && len(s.opts.Kafka) == 0 }
 
-func (s *server) openQuery() (err error) {
+func (s *server) openQuery() error {
+	kafka, err := s.kafkaConfig()
+	if err != nil {
+		return err
+	}
 	s.query, err = query.Open(query.Options{
 		Dir: filepath.Join(s.opts.DataDir, queryDir), MemoryBytes: int64(s.opts.QueryMemory), Config: s.config.Load,
-		Window: s.opts.Window, FlushInterval: s.opts.FlushInterval, Kafka: s.kafkaConfig(), Replica: s.opts.Replica,
+		Window: s.opts.Window, FlushInterval: s.opts.FlushInterval, Kafka: kafka, Replica: s.opts.Replica,
 		Logger: s.log, Metrics: s.registry,
 	})
 	return err

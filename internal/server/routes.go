@@ -17,6 +17,7 @@ func (s *server) routes() http.Handler {
 	router := respond.NewRouter()
 	if s.reducer != nil {
 		router.With(middleware.SetHeader(wire.HomeHeader, s.reducer.ID())).Method(http.MethodPost, wire.BatchesPath, respond.SameOrigin(s.reducer))
+		s.mountPeerRoutes(router)
 		router.Get("/healthz", probe(s.reducer.Err))
 		router.Get("/readyz", probe(s.reducer.Ready))
 	} else {

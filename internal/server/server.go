@@ -111,6 +111,8 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reload <-chan
 		MaxHeaderBytes: 32 << 10,
 		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
+	ctx, end := context.WithCancel(ctx)
+	defer end()
 	reloader := s.newReloader()
 	stopped := make(chan error, 1)
 	go func() { stopped <- web.Serve(netutil.LimitListener(listener, s.maxConnections())) }()
@@ -124,6 +126,8 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reload <-chan
 		select {
 		case <-reload:
 			reloader.reload()
+		case <-s.cluster.drained:
+			end()
 		case err := <-stopped:
 			s.cluster.leave()
 			return errors.Join(err, web.Close())

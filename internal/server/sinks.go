@@ -42,7 +42,11 @@ func (s *server) openSinks() (*sinks, error) {
 		s.log.Info("writing events to a file", "file", path)
 	}
 	if len(s.opts.Kafka) > 0 {
-		cfg := s.kafkaConfig()
+		cfg, err := s.kafkaConfig()
+		if err != nil {
+			all.close()
+			return nil, err
+		}
 		cfg.Rejected = s.setAside()
 		kafka, err := sink.NewKafka(cfg)
 		if err != nil {
