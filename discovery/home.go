@@ -6,6 +6,7 @@ import (
 )
 
 // Home picks the reducer for key by rendezvous hashing, and reports false if there is none.
+// Draining reducers are passed over.
 // The choice depends on the ids alone, not on their order or addresses, and a reducer that comes or
 // goes moves only the keys that it wins.
 //
@@ -14,17 +15,21 @@ import (
 // every language's standard library, so that any client can make the same choice.
 func Home(reducers []Reducer, key string) (Reducer, bool) {
 	var (
-		home Reducer
-		best uint64
+		home  Reducer
+		best  uint64
+		found bool
 	)
 	input := make([]byte, 0, 256)
-	for i, r := range reducers {
+	for _, r := range reducers {
+		if r.Draining {
+			continue
+		}
 		input = append(append(append(input[:0], r.ID...), 0), key...)
 		sum := sha256.Sum256(input)
 		score := binary.BigEndian.Uint64(sum[:])
-		if i == 0 || score > best || score == best && r.ID < home.ID {
-			home, best = r, score
+		if !found || score > best || score == best && r.ID < home.ID {
+			home, best, found = r, score, true
 		}
 	}
-	return home, len(reducers) > 0
+	return home, found
 }

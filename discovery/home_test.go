@@ -29,7 +29,7 @@ func TestHomeMatchesVectors(t *testing.T) {
 			reducers = append(reducers, Reducer{ID: id, Address: id + ":1"})
 		}
 		for range 2 {
-			if got, ok := Home(reducers, c.Key); !ok || got != (Reducer{c.Home, c.Home + ":1"}) {
+			if got, ok := Home(reducers, c.Key); !ok || got != (Reducer{ID: c.Home, Address: c.Home + ":1"}) {
 				t.Errorf("Home(%v, %q) = %v, %v; want %s", reducers, c.Key, got, ok, c.Home)
 			}
 			slices.Reverse(reducers)

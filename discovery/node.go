@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -20,13 +21,14 @@ type instance struct {
 	Name         string `json:"name"`
 	ID           string `json:"id"`
 	Address      string `json:"address"`
-	Port         int    `json:"port"`
+	Port         *int   `json:"port"`
 	SSLPort      *int   `json:"sslPort"`
 	Payload      any    `json:"payload"`
 	RegisteredAt int64  `json:"registrationTimeUTC"`
 	ServiceType  string `json:"serviceType"`
 	URISpec      any    `json:"uriSpec"`
-	Version      int    `json:"v"` // absent from nodes that Curator wrote
+	Enabled      *bool  `json:"enabled,omitempty"` // Curator passes over an instance that says false
+	Version      int    `json:"v"`                 // absent from nodes that Curator wrote
 }
 
 // An id is safe as a node's name, in a header and in a log line.
@@ -51,10 +53,17 @@ func encodeNode(r Reducer, now time.Time) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(instance{
-		Name: serviceName, ID: r.ID, Address: host, Port: port,
+	in := instance{
+		Name: serviceName, ID: r.ID, Address: host, Port: &port,
 		RegisteredAt: now.UnixMilli(), ServiceType: "DYNAMIC", Version: nodeVersion,
-	})
+	}
+	if r.TLS {
+		in.Port, in.SSLPort = nil, &port
+	}
+	if r.Draining {
+		in.Enabled = new(bool)
+	}
+	return json.Marshal(in)
 }
 
 // decodeNode holds a node to its name, as Curator does, so that no id is listed twice.
@@ -69,7 +78,11 @@ func decodeNode(name string, data []byte) (Reducer, error) {
 	if in.ID != name {
 		return Reducer{}, fmt.Errorf("id %.128q differs from the node's name", in.ID)
 	}
-	r := Reducer{ID: in.ID, Address: net.JoinHostPort(in.Address, strconv.Itoa(in.Port))}
+	port := cmp.Or(in.SSLPort, in.Port, new(int))
+	r := Reducer{
+		ID: in.ID, Address: net.JoinHostPort(in.Address, strconv.Itoa(*port)),
+		TLS: in.SSLPort != nil, Draining: in.Enabled != nil && !*in.Enabled,
+	}
 	if _, _, err := r.validate(); err != nil {
 		return Reducer{}, err
 	}

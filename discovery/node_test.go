@@ -18,6 +18,21 @@ func TestNodeFormat(t *testing.T) {
 	}
 }
 
+func TestNodeOfADrainingTLSReducer(t *testing.T) {
+	r := Reducer{ID: "r1", Address: "h:8470", TLS: true, Draining: true}
+	const want = `{"name":"reducers","id":"r1","address":"h","port":null,"sslPort":8470,"payload":null,` +
+		`"registrationTimeUTC":0,"serviceType":"DYNAMIC","uriSpec":null,"enabled":false,"v":1}`
+	if got, err := encodeNode(r, time.UnixMilli(0)); err != nil || string(got) != want {
+		t.Errorf("encoded as %s, %v", got, err)
+	}
+	if got, err := decodeNode("r1", []byte(want)); err != nil || got != r {
+		t.Errorf("decoded as %v, %v", got, err)
+	}
+	if home, ok := Home([]Reducer{r}, "app"); ok {
+		t.Errorf("a draining reducer is a home: %v", home)
+	}
+}
+
 func TestUnusableNodes(t *testing.T) {
 	for data, want := range map[string]string{
 		``:                                        "not Curator's",
@@ -38,18 +53,18 @@ func TestUnusableNodes(t *testing.T) {
 
 func TestUnusableReducers(t *testing.T) {
 	for r, want := range map[Reducer]string{
-		{"", "h:1"}:                       "reducer id",
-		{"..", "h:1"}:                     "reducer id",
-		{"a/b", "h:1"}:                    "reducer id",
-		{"r1\n", "h:1"}:                   "reducer id",
-		{strings.Repeat("a", 129), "h:1"}: "reducer id",
-		{"r1", "h"}:                       "missing port",
-		{"r1", ":8470"}:                   "host is missing",
-		{"r1", "0.0.0.0:8470"}:            "names no machine",
-		{"r1", "[::]:8470"}:               "names no machine",
+		{ID: "", Address: "h:1"}:                       "reducer id",
+		{ID: "..", Address: "h:1"}:                     "reducer id",
+		{ID: "a/b", Address: "h:1"}:                    "reducer id",
+		{ID: "r1\n", Address: "h:1"}:                   "reducer id",
+		{ID: strings.Repeat("a", 129), Address: "h:1"}: "reducer id",
+		{ID: "r1", Address: "h"}:                       "missing port",
+		{ID: "r1", Address: ":8470"}:                   "host is missing",
+		{ID: "r1", Address: "0.0.0.0:8470"}:            "names no machine",
+		{ID: "r1", Address: "[::]:8470"}:               "names no machine",
 	} {
 		if _, err := encodeNode(r, time.Time{}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want an error with %q", r, err, want)
+			t.Errorf("%+v: got %v, want an error with %q", r, err, want)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"path"
@@ -12,10 +13,11 @@ import (
 
 // Registration keeps a reducer listed in ZooKeeper.
 type Registration struct {
-	keeper keeper
-	path   string
-	data   []byte
-	owner  atomic.Pointer[session] // the session that holds the node, if ours does
+	keeper           keeper
+	path             string
+	serving, leaving []byte // the node's data, before and after SetDraining
+	draining         atomic.Bool
+	owner            atomic.Pointer[session] // the session that holds the node, if ours does
 }
 
 // Register lists self at zookeeper, "host:port,host:port[/chroot]", and lists it again after an
@@ -29,11 +31,15 @@ func Register(zookeeper string, self Reducer, opts Options) (*Registration, erro
 	if err != nil {
 		return nil, err
 	}
-	data, err := encodeNode(self, time.Now())
-	if err != nil {
+	r := &Registration{path: e.dir + "/" + self.ID}
+	now := time.Now()
+	if r.serving, err = encodeNode(self, now); err != nil {
 		return nil, err
 	}
-	r := &Registration{path: e.dir + "/" + self.ID, data: data}
+	self.Draining = true
+	if r.leaving, err = encodeNode(self, now); err != nil {
+		return nil, err
+	}
 	r.keeper = keeper{ensemble: e, Options: opts.withDefaults(), begin: func(s *session) func() error {
 		return (&claim{Registration: r, session: s}).reconcile
 	}}
@@ -45,6 +51,20 @@ func Register(zookeeper string, self Reducer, opts Options) (*Registration, erro
 func (r *Registration) Registered() bool {
 	s := r.owner.Load()
 	return s != nil && s.live()
+}
+
+// SetDraining marks the reducer as leaving, in this session and all later ones. It returns at once;
+// a [Watcher] shows when ZooKeeper has it.
+func (r *Registration) SetDraining() {
+	r.draining.Store(true)
+	signal(r.keeper.poke)
+}
+
+func (r *Registration) data() []byte {
+	if r.draining.Load() {
+		return r.leaving
+	}
+	return r.serving
 }
 
 // Close removes the node, and returns within about a second. If ZooKeeper is away, the node goes
@@ -59,7 +79,8 @@ type claim struct {
 	*Registration
 	session *session
 	watch   watch
-	held    bool // the node has been this session's, so any other owner came later and is alive
+	written []byte // what this session last wrote to the node
+	held    bool   // the node has been this session's, so any other owner came later and is alive
 }
 
 var openACL = zk.WorldACL(zk.PermAll)
@@ -69,24 +90,32 @@ func (c *claim) reconcile() error {
 	if err != nil {
 		return fmt.Errorf("read %s: %w", c.path, err)
 	}
+	data := c.data()
 	if exists && stat.EphemeralOwner == c.session.SessionID() {
 		c.held = true
+		if !bytes.Equal(data, c.written) {
+			if _, err := c.session.Set(c.path, data, stat.Version); err != nil {
+				return fmt.Errorf("write %s: %w", c.path, err)
+			}
+			c.written = data
+		}
 		if c.owner.Swap(c.session) != c.session {
 			c.keeper.Logger.Info("registered in ZooKeeper", "node", c.path)
 		}
 		return nil
 	}
 	c.owner.Store(nil)
+	c.written = data
 	switch {
 	case !exists:
-		err = c.create(c.path, c.data, zk.FlagEphemeral)
+		err = c.create(c.path, data, zk.FlagEphemeral)
 	case c.held:
 		c.keeper.Logger.Error("another process has registered this reducer's id; was its data directory copied?", "node", c.path)
 	default:
 		// One transaction, so that no watcher sees the reducer leave.
 		_, err = c.session.Multi(
 			&zk.DeleteRequest{Path: c.path, Version: stat.Version},
-			&zk.CreateRequest{Path: c.path, Data: c.data, Acl: openACL, Flags: zk.FlagEphemeral})
+			&zk.CreateRequest{Path: c.path, Data: data, Acl: openACL, Flags: zk.FlagEphemeral})
 	}
 	if err != nil {
 		return fmt.Errorf("create %s: %w", c.path, err)

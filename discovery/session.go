@@ -21,14 +21,15 @@ type keeper struct {
 	// runs again after each reconnection, each watch that fires and each error.
 	begin func(*session) func() error
 
-	away   bool // the outage has been logged
+	poke   chan struct{} // runs the task again
+	away   bool          // the outage has been logged
 	cancel context.CancelFunc
 	done   chan struct{}
 }
 
 func (k *keeper) start() {
 	ctx, cancel := context.WithCancel(context.Background())
-	k.cancel, k.done = cancel, make(chan struct{})
+	k.cancel, k.done, k.poke = cancel, make(chan struct{}), make(chan struct{}, 1)
 	k.Logger = k.Logger.With("zookeeper", strings.Join(k.servers, ","))
 	go func() {
 		defer close(k.done)
@@ -140,6 +141,7 @@ func (k *keeper) work(ctx context.Context, s *session) {
 		case <-ctx.Done():
 			return
 		case <-s.wake:
+		case <-k.poke:
 		case <-retry:
 		}
 		err := task()

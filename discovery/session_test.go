@@ -52,7 +52,7 @@ func TestNoCallWaitsForASilentServer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := Register(addr, Reducer{"r1", "127.0.0.1:8470"}, opts)
+	r, err := Register(addr, Reducer{ID: "r1", Address: "127.0.0.1:8470"}, opts)
 	if err != nil {
 		t.Fatal(err)
 	}

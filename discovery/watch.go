@@ -16,6 +16,7 @@ type Watcher struct {
 
 	mu       sync.Mutex
 	reducers []Reducer
+	reader   *session // the session that read them; nil if ZooKeeper has forgotten them since
 	changed  chan struct{}
 }
 
@@ -45,6 +46,14 @@ func (w *Watcher) Reducers() []Reducer {
 	return slices.Clone(w.reducers)
 }
 
+// Current reports whether the list is what ZooKeeper says now, and not one kept through an outage
+// or a loss of data.
+func (w *Watcher) Current() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.reader != nil && w.reader.live()
+}
+
 // Changed returns a channel that is closed at the list's next change. To miss none, call it before
 // [Watcher.Reducers].
 func (w *Watcher) Changed() <-chan struct{} {
@@ -57,13 +66,14 @@ func (w *Watcher) Changed() <-chan struct{} {
 // readable. Close may be called more than once.
 func (w *Watcher) Close() { w.keeper.stop() }
 
-func (w *Watcher) publish(reducers []Reducer, source dirIdentity) {
-	if len(reducers) == 0 && source != w.source {
-		return // nobody left: ZooKeeper has forgotten them, and they will register again
-	}
-	w.source = source
+func (w *Watcher) publish(reducers []Reducer, source dirIdentity, reader *session) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if len(reducers) == 0 && len(w.reducers) > 0 && source != w.source {
+		w.reader = nil
+		return // nobody left: ZooKeeper has forgotten them, and they will register again
+	}
+	w.source, w.reader = source, reader
 	if !slices.Equal(reducers, w.reducers) {
 		w.reducers = reducers
 		close(w.changed)
@@ -105,7 +115,7 @@ func (l *listing) refresh() error {
 			reducers = append(reducers, r)
 		}
 	}
-	l.watcher.publish(reducers, l.dir)
+	l.watcher.publish(reducers, l.dir, l.session)
 	return nil
 }
 

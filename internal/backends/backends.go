@@ -2,6 +2,8 @@
 package backends
 
 import (
+	"time"
+
 	"github.com/hicam/hicam/discovery"
 	"github.com/hicam/hicam/sink"
 )
@@ -13,7 +15,12 @@ type Kafka struct{}
 func (Kafka) Apply(*sink.KafkaConfig) error { return nil }
 
 // ZooKeeper is the flags that say how to reach ZooKeeper.
-type ZooKeeper struct{}
+type ZooKeeper struct {
+	SessionTimeout time.Duration `name:"zookeeper-session-timeout" default:"10s" help:"How long a killed reducer stays listed; ZooKeeper narrows it, by default to between 4s and 40s."`
+}
 
 // Apply sets in opts what the flags say.
-func (ZooKeeper) Apply(*discovery.Options) error { return nil }
+func (z ZooKeeper) Apply(opts *discovery.Options) error {
+	opts.SessionTimeout = z.SessionTimeout
+	return nil
+}
