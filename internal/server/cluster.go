@@ -16,39 +16,49 @@ import (
 // self, which is zero if the process is no reducer.
 type cluster struct {
 	self         discovery.Reducer
+	zooKeeper    discovery.Options
 	registration *discovery.Registration
 	watcher      *discovery.Watcher
 	drained      chan struct{} // closed when the process should exit
 }
 
-func (s *server) join(address string) (_ *cluster, err error) {
-	c := &cluster{drained: make(chan struct{})}
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, fmt.Errorf("--advertise: %w", err)
-	}
-	if s.reducer != nil {
-		c.self = discovery.Reducer{ID: s.reducer.ID(), Address: address, TLS: s.secure()}
-	}
+// watch starts to follow the reducers in ZooKeeper, if there is one.
+func (s *server) watch() (_ *cluster, err error) {
+	c := &cluster{zooKeeper: discovery.Options{Logger: s.log}, drained: make(chan struct{})}
 	if s.opts.Zookeeper == "" {
 		return c, nil
 	}
-	if s.reducer != nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
-		return nil, fmt.Errorf("others cannot dial %s; set --advertise to this machine's HOST:PORT", address)
-	}
-	opts := discovery.Options{Logger: s.log}
-	if err := s.opts.ZooKeeperAccess.Apply(&opts); err != nil {
+	if err := s.opts.ZooKeeperAccess.Apply(&c.zooKeeper); err != nil {
 		return nil, err
 	}
-	if c.watcher, err = discovery.Watch(s.opts.Zookeeper, opts); err != nil {
+	if c.watcher, err = discovery.Watch(s.opts.Zookeeper, c.zooKeeper); err != nil {
 		return nil, fmt.Errorf("--zookeeper: %w", err)
 	}
-	if s.reducer == nil {
-		return c, nil
+	promauto.With(s.registry).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "hicam_reducers", Help: "Reducers in the last list read from ZooKeeper.",
+	}, func() float64 { return float64(len(c.watcher.Reducers())) })
+	return c, nil
+}
+
+// join makes this process's reducer, if it has one, known at address.
+func (s *server) join(address string) error {
+	c := s.cluster
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return fmt.Errorf("--advertise: %w", err)
 	}
-	if c.registration, err = discovery.Register(s.opts.Zookeeper, c.self, opts); err != nil {
-		c.watcher.Close()
-		return nil, fmt.Errorf("--advertise: %w", err)
+	if s.reducer == nil {
+		return nil
+	}
+	c.self = discovery.Reducer{ID: s.reducer.ID(), Address: address, TLS: s.secure()}
+	if c.watcher == nil {
+		return nil
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		return fmt.Errorf("others cannot dial %s; set --advertise to this machine's HOST:PORT", address)
+	}
+	if c.registration, err = discovery.Register(s.opts.Zookeeper, c.self, c.zooKeeper); err != nil {
+		return fmt.Errorf("--advertise: %w", err)
 	}
 	promauto.With(s.registry).NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "hicam_zookeeper_registered", Help: "1 while this reducer's node is in ZooKeeper.",
@@ -58,7 +68,7 @@ func (s *server) join(address string) (_ *cluster, err error) {
 		}
 		return 0
 	})
-	return c, nil
+	return nil
 }
 
 // reducers returns the live ones. One that answers is live, whatever ZooKeeper says.
@@ -74,6 +84,7 @@ func (c *cluster) reducers() []discovery.Reducer {
 	return slices.Insert(list, i, c.self)
 }
 
+// leave may be called more than once.
 func (c *cluster) leave() {
 	if c.registration != nil {
 		c.registration.Close()

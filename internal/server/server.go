@@ -67,6 +67,11 @@ func Run(ctx context.Context, opts Options, log *slog.Logger, reload <-chan os.S
 	}
 	defer func() { _ = listener.Close() }() // if serve has not
 
+	if s.cluster, err = s.watch(); err != nil {
+		return err
+	}
+	defer s.cluster.leave()
+
 	// The stores close last, so that the reducer's last flush reaches them.
 	if opts.Role != roleReducer {
 		if err := s.openQuery(); err != nil {
@@ -80,7 +85,7 @@ func Run(ctx context.Context, opts Options, log *slog.Logger, reload <-chan os.S
 		}
 		defer s.closeReducer()
 	}
-	if s.cluster, err = s.join(cmp.Or(opts.Advertise, listener.Addr().String())); err != nil {
+	if err := s.join(cmp.Or(opts.Advertise, listener.Addr().String())); err != nil {
 		return err
 	}
 	return s.serve(ctx, listener, reload)
