@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"time"
@@ -70,7 +69,7 @@ func (c *ingestCmd) Run(ctx context.Context) error {
 	defer func() { _ = os.RemoveAll(dir) }()
 	var broker *services.Service
 	if len(c.Formats) > 0 {
-		if err := c.build(ctx, dir); err != nil {
+		if c.Hicam, err = buildHicam(ctx, c.Hicam, dir); err != nil {
 			return err
 		}
 		log.Print("starting Kafka")
@@ -113,18 +112,4 @@ func (c *ingestCmd) Run(ctx context.Context) error {
 		fmt.Print(table(results), "\n", c.conditions())
 	}
 	return err
-}
-
-func (c *ingestCmd) build(ctx context.Context, dir string) error {
-	if c.Hicam != "" {
-		return nil
-	}
-	log.Print("building hicam")
-	c.Hicam = filepath.Join(dir, "hicam")
-	cmd := exec.CommandContext(ctx, "go", "build", "-o", c.Hicam, "./cmd/hicam")
-	cmd.Dir = services.Checkout()
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("build hicam: %w\n%s", err, out)
-	}
-	return nil
 }

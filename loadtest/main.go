@@ -14,6 +14,7 @@ import (
 type cli struct {
 	Ingest   ingestCmd   `cmd:"" help:"Measure a reducer's CPU and memory, from HTTP to Kafka, beside vmagent's stream aggregation."`
 	Distinct distinctCmd `cmd:"" help:"Measure the size and speed of distinct sets, beside Roaring, a Go map, DuckDB and ClickHouse."`
+	Soak     soakCmd     `cmd:"" help:"Send ever-new apps and paths for half an hour, and check that memory levels off."`
 }
 
 func main() {

@@ -42,10 +42,7 @@ func table(results []result) string {
 func (c *ingestCmd) conditions() string {
 	var b strings.Builder
 	item := func(format string, args ...any) { fmt.Fprintf(&b, "- "+format+"\n", args...) }
-	model, _ := procValue("/proc/cpuinfo", "model name")
-	memory, _ := procBytes("/proc/meminfo", "MemTotal")
-	item("Hardware: %s, %d cores, %.1f GiB, %s/%s, shared by server, generator and Kafka.",
-		cmp.Or(model, "unnamed CPU"), runtime.NumCPU(), float64(memory)/(1<<30), runtime.GOOS, runtime.GOARCH)
+	item("Hardware: %s, shared by server, generator and Kafka.", hardware())
 	item("Each server gets the same %s points in the same order over %d connections: %s a request, %d containers an app, the apps in turn. It flushes every %v.",
 		comma(c.Points), c.Connections, comma(pointsPerRequest), containersPerApp, flushInterval)
 	if c.Rate > 0 {
@@ -82,4 +79,10 @@ func describe(binary string, env, args []string) string {
 		parts = append(parts, "`"+setting+"`")
 	}
 	return strings.Join(parts, ", ")
+}
+
+func hardware() string {
+	model, _ := procValue("/proc/cpuinfo", "model name")
+	memory, _ := procBytes("/proc/meminfo", "MemTotal")
+	return fmt.Sprintf("%s, %d cores, %.1f GiB, %s/%s", cmp.Or(model, "unnamed CPU"), runtime.NumCPU(), float64(memory)/(1<<30), runtime.GOOS, runtime.GOARCH)
 }
