@@ -73,7 +73,7 @@ func (c *ingestCmd) conditions() string {
 func describe(binary string, env, args []string) string {
 	var parts []string
 	if info, err := buildinfo.ReadFile(binary); err == nil {
-		parts = append(parts, info.Main.Version, info.GoVersion)
+		parts = append(parts, strings.Trim(info.Main.Version, "()"), info.GoVersion)
 	}
 	for _, setting := range slices.Concat(env, args) {
 		parts = append(parts, "`"+setting+"`")
