@@ -13,7 +13,7 @@ build:
 test: prerequisites lint vet clients unit e2e
 
 prerequisites:
-	@tools/require go cc java mvn kcat chromium promtool prometheus-alertmanager
+	@tools/require go cc java mvn kcat chromium promtool prometheus-alertmanager kubernetes
 
 lint: $(LINTER)
 	for module in $(MODULES); do (cd $$module && "$(CURDIR)/$(LINTER)" run ./...) || exit; done

@@ -1,0 +1,2 @@
+# Rules, zones, prices, quotas and retention; see docs/configuration.md.
+version: 1
