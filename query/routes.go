@@ -16,8 +16,10 @@ import (
 )
 
 // Mount adds the native API, the Prometheus API and the dashboard to a router.
-func (s *Service) Mount(router chi.Router) {
-	r := router.With(s.whileOpen, s.inTime)
+// The routes that change data go to writers instead.
+func (s *Service) Mount(readers, writers chi.Router) {
+	writers.With(s.whileOpen, s.inTime).Method(http.MethodPost, "/v1/distinct/import", s.sets.ImportHandler(s.write))
+	r := readers.With(s.whileOpen, s.inTime)
 	api.Mount(r, api.Options{
 		Store: s.store, Sets: s.sets, Config: s.opts.Config, MetricsFeed: s.metricsFeed.State, SetsFeed: s.setsFeed.State, Now: time.Now,
 	})
@@ -25,13 +27,17 @@ func (s *Service) Mount(router chi.Router) {
 		Store: s.store, Sets: s.sets, Config: s.opts.Config, MetricsFeed: s.metricsFeed.State, SetsFeed: s.setsFeed.State, Now: time.Now,
 		Window: s.opts.Window,
 	})
-	r.Method(http.MethodPost, "/v1/distinct/import", s.sets.ImportHandler(s.write))
 	r.Method(http.MethodGet, "/v1/alerts", s.alerter)
 	r.Get("/v1/export", s.export)
 	r.Get("/v1/backup", s.backup)
 	pages := dashboard.Handler()
 	r.Method(http.MethodGet, "/", pages)
 	r.Method(http.MethodGet, "/assets/*", pages)
+}
+
+// SignInPage answers with the dashboard's form for a token, and what was wrong with the last one.
+func SignInPage(w http.ResponseWriter, req *http.Request, status int, problem string) {
+	dashboard.SignIn(w, req, status, problem)
 }
 
 // whileOpen keeps Close from taking the stores away under a request.

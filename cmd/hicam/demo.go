@@ -10,12 +10,13 @@ import (
 )
 
 type demoCmd struct {
-	Listen string `default:"127.0.0.1:8470" help:"HTTP address."`
+	Listen         string `default:"127.0.0.1:8470" help:"HTTP address."`
+	AllowAnonymous bool   `help:"Listen beyond loopback, where anyone can send and read."`
 }
 
 func (c *demoCmd) Run(ctx context.Context) error {
 	return demo.Run(ctx, demo.Options{
-		Listen: c.Listen,
+		Listen: c.Listen, AllowAnonymous: c.AllowAnonymous,
 		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 		Listening: func(url string) {
 			fmt.Printf("Open %s\nThe traffic is simulated. Ctrl-C stops the demo and removes its data.\n", url)

@@ -6,6 +6,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hicam/hicam/internal/access"
 	"github.com/hicam/hicam/internal/server"
 )
 
@@ -31,8 +33,9 @@ var configTemplate string
 
 // Options says where the demo listens, and whom it tells.
 type Options struct {
-	Listen string
-	Logger *slog.Logger
+	Listen         string
+	AllowAnonymous bool
+	Logger         *slog.Logger
 	// Listening is called once the server takes requests.
 	Listening func(url string)
 }
@@ -48,6 +51,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return err
 	}
+	serving.Access.AllowAnonymous = opts.AllowAnonymous
 	listening := make(chan string, 1)
 	serving.Listening = func(url string) { listening <- url }
 
@@ -65,7 +69,10 @@ func Run(ctx context.Context, opts Options) (err error) {
 			return nil
 		}
 	})
-	return group.Wait()
+	if err = group.Wait(); errors.Is(err, access.ErrExposed) {
+		return fmt.Errorf("%w; the demo has no tokens, so that needs --allow-anonymous", access.ErrExposed)
+	}
+	return err
 }
 
 // serverOptions takes nothing from the environment, which may name a real data

@@ -1,7 +1,19 @@
 package server
 
-import "net/http"
+import (
+	"net"
+	"net/http"
 
-func (s *server) secure() bool { return false }
+	"github.com/hicam/hicam/internal/access"
+)
 
-func (s *server) peerClient() *http.Client { return &http.Client{Transport: &http.Transport{}} }
+func (s *server) openGuard(ip net.IP) (err error) {
+	s.guard, err = access.Open(access.Options{
+		Flags: s.opts.Access, IP: ip, HasPeers: s.opts.Role != roleQuery && s.opts.Zookeeper != "", Logger: s.log, Metrics: s.registry,
+	})
+	return err
+}
+
+func (s *server) secure() bool { return s.guard.Secure() }
+
+func (s *server) peerClient() *http.Client { return s.guard.PeerClient() }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/hicam/hicam/internal/access"
 	"github.com/hicam/hicam/internal/backends"
 )
 
@@ -31,6 +32,7 @@ type Options struct {
 	TopicPartitions  int      `default:"6" help:"Partitions of a topic that HiCam creates."`
 	TopicReplication int      `placeholder:"N" help:"Replicas of a topic that HiCam creates. By default, the cluster's default."`
 
+	Access          access.Flags       `embed:""`
 	KafkaAccess     backends.Kafka     `embed:""`
 	ZooKeeperAccess backends.ZooKeeper `embed:""`
 
@@ -47,7 +49,7 @@ type Options struct {
 	ShutdownTimeout time.Duration `default:"20s" help:"Time to deliver events after SIGTERM; the rest stay on disk."`
 
 	LogFormat string `default:"text" enum:"text,json" help:"Format of the log on standard error: ${enum}."`
-	Pprof     bool   `help:"Serve Go's profiles under /debug/pprof/."`
+	Pprof     bool   `help:"Serve Go's profiles under /debug/pprof/; with tokens, only to a peer token."`
 
 	// Simulated labels every page as showing simulated traffic.
 	Simulated bool `kong:"-"`

@@ -22,6 +22,7 @@ import (
 	"golang.org/x/net/netutil"
 	"golang.org/x/sys/unix"
 
+	"github.com/hicam/hicam/internal/access"
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/internal/vfs"
 	"github.com/hicam/hicam/query"
@@ -33,6 +34,7 @@ type server struct {
 	log      *slog.Logger
 	registry *prometheus.Registry
 	config   atomic.Pointer[config.Config]
+	guard    *access.Guard
 	cluster  *cluster
 
 	// A role that the process does not have is nil.
@@ -56,12 +58,21 @@ func Run(ctx context.Context, opts Options, log *slog.Logger, reload <-chan os.S
 		return err
 	}
 	s.config.Store(settings)
+	// Resolved once, so that the address that is judged is the one listened on.
+	address, err := net.ResolveTCPAddr("tcp", opts.Listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	if err := s.openGuard(address.IP); err != nil {
+		return err
+	}
+	defer s.guard.Close()
 	unlock, err := lock(opts.DataDir)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	listener, err := net.Listen("tcp", opts.Listen)
+	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
@@ -114,14 +125,17 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reload <-chan
 		WriteTimeout:   s.opts.ReadTimeout + 2*time.Minute,
 		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 32 << 10,
-		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		ErrorLog:       s.guard.ErrorLog(),
 	}
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	reloader := s.newReloader()
 	stopped := make(chan error, 1)
-	go func() { stopped <- web.Serve(netutil.LimitListener(listener, s.maxConnections())) }()
+	go func() { stopped <- web.Serve(s.guard.Listener(netutil.LimitListener(listener, s.maxConnections()))) }()
 	url := "http://" + listener.Addr().String()
+	if s.secure() {
+		url = "https://" + listener.Addr().String()
+	}
 	s.log.Info("listening", "url", url, "role", s.opts.Role, "reducer", s.cluster.self.ID, "data_dir", s.opts.DataDir)
 	if s.opts.Listening != nil {
 		s.opts.Listening(url)

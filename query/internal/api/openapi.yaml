@@ -7,6 +7,9 @@ info:
 
     Integers are written in full, even past 2^53 and 2^63. Money is a decimal in a string.
     Times are RFC 3339, in the configured time zone. An unknown parameter, metric or tag is an error.
+
+    A server without token files asks for no token. docs/security.md covers tokens, TLS and client certificates.
+security: [{readToken: []}, {session: []}]
 paths:
   /v1/sum:
     get:
@@ -378,6 +381,7 @@ paths:
   /v1/distinct/import:
     post:
       operationId: import
+      security: [{sendToken: []}]
       summary: Backfill a day of a set, as `hicam distinct import` does
       description: It is safe to repeat. After 503, retry.
       parameters:
@@ -397,6 +401,7 @@ paths:
   /v1/batches:
     post:
       operationId: send
+      security: [{sendToken: []}]
       summary: Send a batch, which is taken whole or not at all
       description: docs/sending.md describes the body, which may be gzip or zstd encoded. Retry the same bytes after 429 and 503.
       parameters:
@@ -415,6 +420,7 @@ paths:
   /v1/reducers:
     get:
       operationId: reducers
+      security: [{sendToken: []}, {readToken: []}, {peerToken: []}, {session: []}]
       summary: The live reducers
       parameters:
         - $ref: "#/components/parameters/format"
@@ -475,6 +481,8 @@ paths:
                       refused: {type: integer}
                       events: {type: integer}
                       outbox_bytes: {type: integer}
+                      held_bytes: {type: integer}
+                      in_doubt: {type: integer}
   /v1/alerts:
     get:
       operationId: alerts
@@ -528,6 +536,11 @@ paths:
       responses:
         "200": {description: The file.}
 components:
+  securitySchemes:
+    sendToken: {type: http, scheme: bearer, description: "A line of `--send-tokens`."}
+    readToken: {type: http, scheme: bearer, description: "A line of `--read-tokens`."}
+    peerToken: {type: http, scheme: bearer, description: "A line of `--peer-tokens`."}
+    session: {type: apiKey, in: cookie, name: hicam_session, description: "What a browser gets for a read token at `/sign-in`."}
   parameters:
     name: {name: name, in: query, required: true, description: The metric., schema: {type: string}, example: fs.bytes}
     by: {name: by, in: query, description: "The tags that tell rows apart, comma-separated.", schema: {type: string}, example: "app,op"}
@@ -556,7 +569,7 @@ components:
     format: {name: format, in: query, description: "CSV carries the range and the warnings in `Hicam-` headers.", schema: {type: string, enum: [json, csv], default: json}}
   responses:
     Error:
-      description: "400: malformed. 404: no such metric or tag. 422: past a limit. 429: too many questions at once; retry."
+      description: "400: malformed. 401: no token, or an unknown one. 403: a token of another role, or no client certificate. 404: no such metric or tag. 422: past a limit. 429: too many questions at once; retry."
       content:
         application/json:
           schema:
@@ -603,6 +616,8 @@ components:
         properties:
           id: {type: string}
           address: {type: string}
+          tls: {type: boolean, description: "It speaks HTTPS."}
+          draining: {type: boolean, description: "It is leaving, and is the home of no new batch."}
     Gap:
       type: object
       description: Events that were flushed between these times were lost before they were read.

@@ -14,3 +14,7 @@ datasources:
       manageAlerts: false
       # Late data changes earlier windows, so Grafana must not reuse old answers.
       incrementalQuerying: false
+      httpHeaderName1: Authorization
+    secureJsonData:
+      # From Grafana's environment. A server without tokens ignores it.
+      httpHeaderValue1: Bearer $HICAM_READ_TOKEN

@@ -16,11 +16,27 @@ export class Failure extends Error {
 
 const BUSY_RETRIES = 3;
 
+/** The cookie is hidden from scripts, so the server says when it was used. */
+export const session = { signedIn: false };
+
+const toSignIn = () => location.replace(`sign-in${location.search}`);
+
+export async function signOut() {
+  const response = await fetch("sign-out", { method: "POST" }).catch(() => null);
+  if (response?.ok) toSignIn();
+  else alert("The server does not answer, so you are still signed in.");
+}
+
 /** @param {string} path under v1/ @param {Params} params @param {AbortSignal} [signal] @returns {Promise<Response>} */
 async function request(path, params, signal) {
   for (let attempt = 0; ; attempt++) {
     const response = await fetch(`v1/${path}${encode(params)}`, { signal, cache: "no-store" });
-    if (response.ok) return response;
+    if (response.ok) {
+      session.signedIn = response.headers.has("Hicam-Session");
+      return response;
+    }
+    // A proxy's own 401 is not one that our form could mend.
+    if (response.status === 401 && response.headers.get("WWW-Authenticate")?.includes('realm="hicam"')) toSignIn();
     // A proxy's error page is not JSON.
     const { error } = await response.json().catch(() => ({}));
     if (response.status !== 429 || attempt === BUSY_RETRIES) throw new Failure(error ?? `The server answered ${response.status}.`, response.status);

@@ -1,6 +1,7 @@
 // What surrounds every page: the links to the others, badges and notices.
 
 import { age } from "./answers.js";
+import { session, signOut } from "./api.js";
 import { h } from "./dom.js";
 import { pill } from "./table.js";
 import { ago, clock, duration, now } from "./time.js";
@@ -22,6 +23,7 @@ export function badges({ answer, error }) {
     h("span.faint.clock", { "data-key": "clock" }, `${clock(now())} ${answer.time_zone}`),
     h(`a.pill.${tone}`, { href: here({ paused: !paused && "1" }), title: paused ? "Resume" : "Pause" }, word),
     h("a.pill.plain", { href: here({ theme: dark ? "light" : "dark" }), title: "Change the colours" }, dark ? "Light" : "Dark"),
+    session.signedIn && h("button.pill.plain", { onclick: signOut }, "Sign out"),
   ];
 }
 

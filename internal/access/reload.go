@@ -1,0 +1,89 @@
+package access
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Files are read whole, by name, at this interval. Unlike a watch or a time of
+// change, that is right however they are replaced: Kubernetes swaps a link to
+// their directory.
+const lookInterval = 500 * time.Millisecond
+
+// A source is the files that must change together, such as a certificate and its key.
+type source struct {
+	files []*file
+	// apply changes nothing if it fails.
+	apply func(texts []string) error
+
+	inUse, lastSeen []string
+	complaint       string
+}
+
+func (g *Guard) follow(apply func(texts []string) error, files ...*file) {
+	g.sources = append(g.sources, &source{files: files, apply: apply})
+}
+
+func (s *source) load() (err error) {
+	if s.inUse, err = readAll(s.files...); err != nil {
+		return err
+	}
+	s.lastSeen = s.inUse
+	return s.apply(s.inUse)
+}
+
+// look believes a change only when it sees it twice running. A file that is being
+// written may otherwise pass for whole: half of a token is a token.
+func (s *source) look() (changed bool, err error) {
+	texts, err := readAll(s.files...)
+	settled := slices.Equal(texts, s.lastSeen)
+	if s.lastSeen = texts; !settled || slices.Equal(texts, s.inUse) {
+		return false, nil
+	}
+	if err == nil {
+		err = s.apply(texts)
+	}
+	if err != nil {
+		return false, err
+	}
+	s.inUse = texts
+	return true, nil
+}
+
+func (s *source) flags() string {
+	var names []string
+	for _, f := range s.files {
+		names = append(names, f.flag)
+	}
+	return strings.Join(names, " ")
+}
+
+func (g *Guard) watch(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(lookInterval): // not a ticker, whose ticks can come back to back
+			g.look()
+		}
+	}
+}
+
+func (g *Guard) look() {
+	for _, s := range g.sources {
+		changed, err := s.look()
+		if changed {
+			g.opts.Logger.Info("reloaded a secret", "flag", s.flags())
+		}
+		if err == nil {
+			s.complaint = ""
+			continue
+		}
+		if g.failures.Inc(); s.complaint != err.Error() {
+			s.complaint = err.Error()
+			g.opts.Logger.Error("could not reload a secret; the old one stays", "error", err)
+		}
+	}
+}

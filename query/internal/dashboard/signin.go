@@ -1,0 +1,43 @@
+package dashboard
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"html/template"
+	"net/http"
+)
+
+// The assets are only for those who have signed in, so this page carries its own.
+var (
+	//go:embed signin.html
+	signInHTML string
+	//go:embed assets/frame.css
+	frameStyle string
+	//go:embed assets/icon.svg
+	icon []byte
+
+	signInPage = template.Must(template.New("").Parse(signInHTML))
+)
+
+// SignIn answers with the form that asks for a token, and what was wrong with the last one.
+func SignIn(w http.ResponseWriter, req *http.Request, status int, problem string) {
+	styleHash := sha256.Sum256([]byte(frameStyle))
+	h := w.Header()
+	h.Set("Content-Type", contentTypes[".html"])
+	h.Set("Content-Security-Policy", "default-src 'none'; style-src 'sha256-"+base64.StdEncoding.EncodeToString(styleHash[:])+"'; "+
+		"img-src data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
+	h.Set("X-Content-Type-Options", "nosniff")
+	// With no-referrer the form's Origin would be null, which over plain HTTP looks like another site's.
+	h.Set("Referrer-Policy", "same-origin")
+	h.Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	theme := req.URL.Query().Get("theme")
+	if theme != "light" && theme != "dark" {
+		theme = "system"
+	}
+	_ = signInPage.Execute(w, map[string]any{ // the client is gone
+		"Problem": problem, "Theme": theme, "Style": template.CSS(frameStyle),
+		"Icon": template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(icon)),
+	})
+}
