@@ -2,9 +2,13 @@ package discovery
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"time"
+
+	"github.com/hicam/hicam/internal/handshake"
 )
 
 // dialer is the client library's host provider and dial function; only the library's connection
@@ -13,6 +17,7 @@ import (
 type dialer struct {
 	ctx     context.Context // its end closes the socket, which nothing in the library does
 	timeout time.Duration
+	tls     func() *tls.Config // nil for none
 	servers []string
 	next    int
 	failed  int // attempts since the last pause or session
@@ -42,14 +47,23 @@ func (d *dialer) dial(network, address string, timeout time.Duration) (net.Conn,
 	if d.hangUp != nil {
 		d.hangUp() // the library leaks the socket on which it learns of an expiry
 	}
-	conn, err := (&net.Dialer{Timeout: max(timeout, d.timeout)}).DialContext(d.ctx, network, address)
+	limited, cancel := context.WithTimeout(d.ctx, max(timeout, d.timeout))
+	defer cancel()
+	conn, err := new(net.Dialer).DialContext(limited, network, address)
 	if err != nil {
 		return nil, err
 	}
 	ctx, hangUp := context.WithCancel(d.ctx)
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	d.hangUp = hangUp
-	return &checkedConn{Conn: conn}, nil
+	if d.tls == nil {
+		return &checkedConn{Conn: conn}, nil
+	}
+	secured, err := handshake.Client(limited, conn, address, d.tls())
+	if err != nil {
+		return nil, err
+	}
+	return &checkedConn{Conn: secured}, nil
 }
 
 // checkedConn refuses a peer whose first byte cannot begin a ZooKeeper frame. Given a web server's
@@ -63,9 +77,12 @@ func (c *checkedConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if n > 0 && !c.checked {
 		if p[0] != 0 {
-			return 0, errors.New("the server does not speak ZooKeeper's protocol")
+			return 0, errors.New("the server does not speak ZooKeeper's protocol; is the port right, and does it want TLS?")
 		}
 		c.checked = true
+	}
+	if err != nil && !c.checked { // all that ZooKeeper does about a client that it dislikes is to hang up
+		err = fmt.Errorf("%w (if this lasts, check whether the port wants TLS or a client certificate)", err)
 	}
 	return n, err
 }

@@ -10,6 +10,7 @@
 package discovery
 
 import (
+	"crypto/tls"
 	"log/slog"
 	"time"
 )
@@ -33,11 +34,24 @@ type Options struct {
 	// SessionTimeout is how long a killed reducer stays listed: 10 s by default, and at least 1 s.
 	// ZooKeeper may narrow it, by default to between 4 and 40 s.
 	SessionTimeout time.Duration
+	// TLS, if set, turns TLS on. It is called for each connection, so that certificates may be rotated.
+	// An empty ServerName stands for each server's own host.
+	TLS func() *tls.Config
+	// Logins, if set, returns one or more of ZooKeeper's digest credentials. A [Registration] lets
+	// only their holders change the list, and follows their rotation within a few seconds. Reading
+	// the list needs none. It may be called from several goroutines.
+	Logins func() []Login
 }
+
+// Login is a credential of ZooKeeper's digest scheme. User has no colon.
+type Login struct{ User, Password string }
 
 func (o Options) withDefaults() Options {
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	if o.Logins == nil {
+		o.Logins = func() []Login { return nil }
 	}
 	if o.SessionTimeout <= 0 {
 		o.SessionTimeout = 10 * time.Second

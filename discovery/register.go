@@ -5,11 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-zookeeper/zk"
 )
+
+// loginsEvery is how soon a rotation is noticed.
+const loginsEvery = 2 * time.Second
 
 // Registration keeps a reducer listed in ZooKeeper.
 type Registration struct {
@@ -18,6 +22,10 @@ type Registration struct {
 	serving, leaving []byte // the node's data, before and after SetDraining
 	draining         atomic.Bool
 	owner            atomic.Pointer[session] // the session that holds the node, if ours does
+
+	// These outlive a session, and are used by one at a time.
+	exposed       bool // the list was found open, and has not been swept since
+	everProtected bool
 }
 
 // Register lists self at zookeeper, "host:port,host:port[/chroot]", and lists it again after an
@@ -43,6 +51,9 @@ func Register(zookeeper string, self Reducer, opts Options) (*Registration, erro
 	r.keeper = keeper{ensemble: e, Options: opts.withDefaults(), begin: func(s *session) func() error {
 		return (&claim{Registration: r, session: s}).reconcile
 	}}
+	if opts.Logins != nil {
+		r.keeper.every = loginsEvery
+	}
 	r.keeper.start()
 	return r, nil
 }
@@ -79,20 +90,30 @@ type claim struct {
 	*Registration
 	session *session
 	watch   watch
-	written []byte // what this session last wrote to the node
-	held    bool   // the node has been this session's, so any other owner came later and is alive
+	written []byte   // what this session last wrote to the node
+	applied []zk.ACL // what the node and its parents were given since it was made
+	rival   int64    // the last other owner that was logged
+	held    bool     // the node has been this session's, so any other owner came later and is alive
 }
 
-var openACL = zk.WorldACL(zk.PermAll)
-
 func (c *claim) reconcile() error {
+	logins := c.keeper.Logins()
+	if err := c.session.logIn(logins); err != nil {
+		return err
+	}
 	exists, stat, err := c.look()
 	if err != nil {
 		return fmt.Errorf("read %s: %w", c.path, err)
 	}
-	data := c.data()
+	data, acl := c.data(), aclFor(logins)
 	if exists && stat.EphemeralOwner == c.session.SessionID() {
 		c.held = true
+		if len(logins) > 0 && !slices.Equal(acl, c.applied) {
+			if err := c.protect(acl); err != nil {
+				return err
+			}
+			c.applied = acl
+		}
 		if !bytes.Equal(data, c.written) {
 			if _, err := c.session.Set(c.path, data, stat.Version); err != nil {
 				return fmt.Errorf("write %s: %w", c.path, err)
@@ -105,17 +126,23 @@ func (c *claim) reconcile() error {
 		return nil
 	}
 	c.owner.Store(nil)
-	c.written = data
+	c.written, c.applied = data, nil
 	switch {
 	case !exists:
-		err = c.create(c.path, data, zk.FlagEphemeral)
+		err = c.create(c.path, data, zk.FlagEphemeral, acl)
 	case c.held:
-		c.keeper.Logger.Error("another process has registered this reducer's id; was its data directory copied?", "node", c.path)
+		if stat.EphemeralOwner != c.rival {
+			c.rival = stat.EphemeralOwner
+			c.keeper.Logger.Error("another process has registered this reducer's id; was its data directory copied?", "node", c.path)
+		}
 	default:
 		// One transaction, so that no watcher sees the reducer leave.
 		_, err = c.session.Multi(
 			&zk.DeleteRequest{Path: c.path, Version: stat.Version},
-			&zk.CreateRequest{Path: c.path, Data: data, Acl: openACL, Flags: zk.FlagEphemeral})
+			&zk.CreateRequest{Path: c.path, Data: data, Acl: acl, Flags: zk.FlagEphemeral})
+	}
+	if errors.Is(err, zk.ErrNoAuth) {
+		err = fmt.Errorf("its parent's ACL wants a user and password that this reducer does not have: %w", err)
 	}
 	if err != nil {
 		return fmt.Errorf("create %s: %w", c.path, err)
@@ -135,14 +162,18 @@ func (c *claim) look() (bool, *zk.Stat, error) {
 	return exists, stat, err
 }
 
-// create makes only the parents that are missing, so it needs no rights above the chroot.
-func (c *claim) create(node string, data []byte, flags int32) error {
-	_, err := c.session.Create(node, data, flags, openACL)
+// create makes only the parents that are missing, so it needs no rights above the chroot. The chroot
+// itself may be shared with others, and is left open.
+func (c *claim) create(node string, data []byte, flags int32, acl []zk.ACL) error {
+	if len(node) < len(path.Dir(c.keeper.dir)) {
+		acl = openACL
+	}
+	_, err := c.session.Create(node, data, flags, acl)
 	if errors.Is(err, zk.ErrNoNode) {
-		if err := c.create(path.Dir(node), nil, zk.FlagPersistent); err != nil {
+		if err := c.create(path.Dir(node), nil, zk.FlagPersistent, acl); err != nil {
 			return err
 		}
-		_, err = c.session.Create(node, data, flags, openACL)
+		_, err = c.session.Create(node, data, flags, acl)
 	}
 	if errors.Is(err, zk.ErrNodeExists) {
 		return nil

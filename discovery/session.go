@@ -20,6 +20,8 @@ type keeper struct {
 	// begin returns the task for a new session. The task compares what is with what should be, and
 	// runs again after each reconnection, each watch that fires and each error.
 	begin func(*session) func() error
+	// every, if not zero, also runs the task at this interval.
+	every time.Duration
 
 	poke   chan struct{} // runs the task again
 	away   bool          // the outage has been logged
@@ -50,6 +52,7 @@ type session struct {
 	wake      chan struct{}
 	expired   atomic.Bool
 	complaint atomic.Value // string: the library's latest log line
+	logins    []Login      // all that the task has presented
 	workers   sync.WaitGroup
 }
 
@@ -63,7 +66,7 @@ func (s *session) live() bool { return s.State() == zk.StateHasSession && !s.exp
 func (k *keeper) runSession(ctx context.Context) {
 	sockets, closeSockets := context.WithCancel(context.Background())
 	defer closeSockets()
-	d := &dialer{ctx: sockets, timeout: k.SessionTimeout / 3}
+	d := &dialer{ctx: sockets, timeout: k.SessionTimeout / 3, tls: k.TLS}
 	s := &session{wake: make(chan struct{}, 1)}
 	s.complaint.Store("no answer")
 	stateChanged := make(chan struct{}, 1)
@@ -135,6 +138,7 @@ func (k *keeper) work(ctx context.Context, s *session) {
 	var (
 		retry  <-chan time.Time
 		logged string
+		tick   = time.Tick(k.every)
 	)
 	for {
 		select {
@@ -142,6 +146,7 @@ func (k *keeper) work(ctx context.Context, s *session) {
 			return
 		case <-s.wake:
 		case <-k.poke:
+		case <-tick:
 		case <-retry:
 		}
 		err := task()

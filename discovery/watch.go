@@ -99,6 +99,9 @@ type node struct {
 }
 
 func (l *listing) refresh() error {
+	if err := l.session.logIn(l.watcher.keeper.Logins()); err != nil {
+		return err
+	}
 	if l.dirWatch.spent() {
 		if err := l.readDir(); err != nil {
 			return fmt.Errorf("list %s: %w", l.watcher.keeper.dir, err)

@@ -26,7 +26,7 @@ func (s *Service) followKafka() error {
 	}
 
 	for _, f := range s.feeds() {
-		r, err := f.OpenKafka(s.running, sink.ReaderConfig{Brokers: s.opts.Kafka.Brokers, TopicPrefix: s.opts.Kafka.TopicPrefix})
+		r, err := f.OpenKafka(s.running, sink.ReaderConfig{Brokers: s.opts.Kafka.Brokers, Security: s.opts.Kafka.Security, TopicPrefix: s.opts.Kafka.TopicPrefix})
 		if err != nil {
 			return err
 		}

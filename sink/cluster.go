@@ -12,6 +12,9 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/sasl"
+
+	"github.com/hicam/hicam/internal/handshake"
 )
 
 const (
@@ -32,13 +35,15 @@ type cluster struct {
 	addr        net.Addr
 	prefix      string
 	metadataTTL time.Duration
+	security    Security
+	login       sasl.Mechanism
 
 	client     *kafka.Client
 	transport  *kafka.Transport
 	disconnect context.CancelFunc
 }
 
-func newCluster(brokers []string, prefix string, metadataTTL time.Duration) (*cluster, error) {
+func newCluster(brokers []string, prefix string, security Security, metadataTTL time.Duration) (*cluster, error) {
 	if len(brokers) == 0 {
 		return nil, errors.New("no Kafka brokers are given")
 	}
@@ -55,7 +60,11 @@ func newCluster(brokers []string, prefix string, metadataTTL time.Duration) (*cl
 	if !validPrefix.MatchString(prefix) {
 		return nil, fmt.Errorf("topic prefix %q must be at most 240 ASCII letters, digits, dots, dashes and underscores", prefix)
 	}
-	c := &cluster{addr: kafka.TCP(addrs...), prefix: prefix, metadataTTL: metadataTTL}
+	login, err := security.mechanism()
+	if err != nil {
+		return nil, err
+	}
+	c := &cluster{addr: kafka.TCP(addrs...), prefix: prefix, metadataTTL: metadataTTL, security: security, login: login}
 	c.reset()
 	return c, nil
 }
@@ -87,8 +96,14 @@ func (c *cluster) reset() {
 		IdleTimeout:    5 * time.Minute,
 		MetadataTTL:    c.metadataTTL,
 		MetadataTopics: c.names(allTopics),
+		SASL:           c.login,
 		Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
-			return dialFor(ctx, life, network, address)
+			conn, err := dialFor(ctx, life, network, address)
+			if err != nil || c.security.TLS == nil {
+				return conn, err
+			}
+			// The transport's own TLS would keep one configuration through a rotation.
+			return handshake.Client(ctx, conn, address, c.security.TLS())
 		},
 	}
 	c.client = &kafka.Client{Addr: c.addr, Transport: c.transport, Timeout: requestTimeout}
@@ -120,7 +135,7 @@ func (c boundConn) Close() error {
 func (c *cluster) metadata(ctx context.Context, topics []Topic) (*kafka.MetadataResponse, error) {
 	res, err := c.client.Metadata(ctx, &kafka.MetadataRequest{Topics: c.names(topics)})
 	if err != nil {
-		return nil, fmt.Errorf("reach Kafka at %s: %w", c.addr, err)
+		return nil, fmt.Errorf("reach Kafka at %s: %w", c.addr, c.security.explain(err))
 	}
 	return res, nil
 }

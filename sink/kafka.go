@@ -21,6 +21,8 @@ const defaultPartitions = 6
 type KafkaConfig struct {
 	// Brokers holds one or more host:port.
 	Brokers []string
+	// Security is for brokers that want TLS or SASL.
+	Security Security
 	// TopicPrefix begins each topic's name. The default is "hicam".
 	TopicPrefix string
 	// Partitions is for topics that the sink creates. The default is 6.
@@ -66,7 +68,7 @@ func NewKafka(cfg KafkaConfig) (*Kafka, error) {
 	if cfg.Replication < 0 || cfg.Replication > math.MaxInt16 {
 		return nil, fmt.Errorf("a topic cannot have a replication factor of %d", cfg.Replication)
 	}
-	c, err := newCluster(cfg.Brokers, cfg.TopicPrefix, requestTimeout)
+	c, err := newCluster(cfg.Brokers, cfg.TopicPrefix, cfg.Security, requestTimeout)
 	if err != nil {
 		return nil, err
 	}

@@ -16,13 +16,16 @@ import (
 func TestNewKafkaNamesWhatIsWrong(t *testing.T) {
 	ok := []string{"127.0.0.1:1"}
 	for want, cfg := range map[string]KafkaConfig{
-		"no Kafka brokers": {},
-		`"broker"`:         {Brokers: []string{"broker"}},
-		`"a:1,b:2"`:        {Brokers: []string{"a:1,b:2"}},
-		`"a:99999"`:        {Brokers: []string{"a:99999"}},
-		`"my topics"`:      {Brokers: ok, TopicPrefix: "my topics"},
-		"-1 partitions":    {Brokers: ok, Partitions: -1},
-		"factor of 70000":  {Brokers: ok, Replication: 70000},
+		"no Kafka brokers":            {},
+		`"broker"`:                    {Brokers: []string{"broker"}},
+		`"a:1,b:2"`:                   {Brokers: []string{"a:1,b:2"}},
+		`"a:99999"`:                   {Brokers: []string{"a:99999"}},
+		`"my topics"`:                 {Brokers: ok, TopicPrefix: "my topics"},
+		"-1 partitions":               {Brokers: ok, Partitions: -1},
+		"factor of 70000":             {Brokers: ok, Replication: 70000},
+		`"gssapi"`:                    {Brokers: ok, Security: Security{SASL: "gssapi"}},
+		"needs a SASL mechanism":      {Brokers: ok, Security: Security{User: "u"}},
+		"needs a user and a password": {Brokers: ok, Security: Security{SASL: "Plain", User: "u"}},
 	} {
 		if _, err := NewKafka(cfg); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

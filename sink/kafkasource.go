@@ -32,6 +32,7 @@ type kafkaSource struct {
 	reportExpired bool
 
 	backoff time.Duration // above zero during an outage
+	warned  time.Time     // of the outage
 	waiting bool          // for any of the topics to exist
 	idle    bool          // the last round brought nothing
 	behind  bool          // and left some partition unfinished
@@ -49,7 +50,7 @@ func openKafkaSource(ctx context.Context, cfg ReaderConfig, pos *position) (sour
 	if len(topics) == 0 {
 		topics = allTopics
 	}
-	c, err := newCluster(cfg.Brokers, cfg.TopicPrefix, readerMetadataTTL)
+	c, err := newCluster(cfg.Brokers, cfg.TopicPrefix, cfg.Security, readerMetadataTTL)
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +170,9 @@ func (s *kafkaSource) read(ctx context.Context, out *collector) error {
 	if errors.Is(err, kafka.TopicAuthorizationFailed) || errors.Is(err, errTopicGone) {
 		return err
 	}
-	if s.backoff == 0 {
+	// An outage can change its cause, as when a broker returns with another password.
+	if s.backoff == 0 || time.Since(s.warned) >= time.Minute {
+		s.warned = time.Now()
 		s.log.Warn("cannot read from Kafka; trying until it works", "error", err)
 	}
 	s.backoff = min(max(2*s.backoff, 50*time.Millisecond), maxReadBackoff)

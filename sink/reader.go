@@ -16,6 +16,8 @@ import (
 type ReaderConfig struct {
 	// Brokers holds one or more host:port of Kafka.
 	Brokers []string
+	// Security is for brokers that want TLS or SASL.
+	Security Security
 	// TopicPrefix begins each topic's name. The default is "hicam".
 	TopicPrefix string
 	// Topics are read in all their partitions. The default is every topic.

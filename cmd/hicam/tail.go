@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/hicam/hicam/internal/backends"
 	"github.com/hicam/hicam/internal/tail"
 	"github.com/hicam/hicam/sink"
 )
@@ -23,6 +24,8 @@ type tailCmd struct {
 	Tag         []string     `sep:"none" placeholder:"KEY=VALUE" help:"Print only events with this tag. Repeat to require several keys, or to allow several values of one."`
 	Follow      bool         `short:"f" help:"Wait for more events instead of stopping at the current end."`
 	FromEnd     bool         `help:"Print only events that arrive from now on. Implies --follow."`
+
+	KafkaAccess backends.Kafka `embed:""`
 }
 
 func (c *tailCmd) Run(ctx context.Context) error {
@@ -39,6 +42,9 @@ func (c *tailCmd) Run(ctx context.Context) error {
 		cfg.File = c.File
 	case len(c.Kafka) > 0:
 		cfg.Brokers, cfg.TopicPrefix, cfg.Topics = c.Kafka, c.TopicPrefix, c.Topic
+		if cfg.Security, err = c.KafkaAccess.Security(nil); err != nil {
+			return err
+		}
 	case c.EventsFile != "":
 		cfg.File = c.EventsFile
 	default:

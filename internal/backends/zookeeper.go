@@ -1,0 +1,60 @@
+package backends
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hicam/hicam/discovery"
+	"github.com/hicam/hicam/internal/secret"
+)
+
+// ZooKeeper is the flags that say how to reach ZooKeeper.
+type ZooKeeper struct {
+	SessionTimeout time.Duration `name:"zookeeper-session-timeout" default:"10s" help:"How long a killed reducer stays listed; ZooKeeper narrows it, by default to between 4s and 40s."`
+	TLS            bool          `name:"zookeeper-tls" help:"Reach ZooKeeper over TLS. --zookeeper-ca and --zookeeper-cert imply it."`
+	CA             string        `name:"zookeeper-ca" placeholder:"FILE" help:"CA certificates that verify ZooKeeper. By default, the system's."`
+	Cert           string        `name:"zookeeper-cert" placeholder:"FILE" help:"Client certificate for ZooKeeper."`
+	Key            string        `name:"zookeeper-key" placeholder:"FILE" help:"Key of --zookeeper-cert."`
+	AuthFile       string        `name:"zookeeper-auth-file" placeholder:"FILE" help:"File of user:password, one a line. Only those who have one can then change the list of reducers."`
+}
+
+// Apply sets in opts what the flags say. It reads the files, and again whenever they have changed.
+func (z ZooKeeper) Apply(opts *discovery.Options) (err error) {
+	if z.SessionTimeout != 0 && z.SessionTimeout < time.Second {
+		return errors.New("--zookeeper-session-timeout must be at least 1s")
+	}
+	opts.SessionTimeout = z.SessionTimeout
+	if opts.TLS, err = clientTLS("zookeeper", z.TLS, z.CA, z.Cert, z.Key, opts.Logger); err != nil || z.AuthFile == "" {
+		return err
+	}
+	logins, err := secret.Watch(z.readLogins, reloadFailed(opts.Logger), z.AuthFile)
+	if err != nil {
+		return fmt.Errorf("--zookeeper-auth-file: %w", withoutName(err))
+	}
+	opts.Logins = logins.Get
+	return nil
+}
+
+func (z ZooKeeper) readLogins() ([]discovery.Login, error) {
+	lines, err := secret.Lines(z.AuthFile)
+	if err != nil {
+		return nil, err
+	}
+	var logins []discovery.Login
+	for _, line := range lines {
+		if strings.HasPrefix(line, "#") { // else "# rotated: May" would be a password that anyone can guess
+			continue
+		}
+		user, password, _ := strings.Cut(line, ":")
+		if user == "" || password == "" || strings.ContainsAny(user, " \t\"'") || strings.TrimSpace(password) != password {
+			return nil, fmt.Errorf("entry %d of %s is not user:password, without quotes or spaces around the colon", len(logins)+1, z.AuthFile)
+		}
+		logins = append(logins, discovery.Login{User: user, Password: password})
+	}
+	if len(logins) == 0 {
+		return nil, fmt.Errorf("%s holds only comments", z.AuthFile)
+	}
+	return logins, nil
+}
