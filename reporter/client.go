@@ -3,6 +3,7 @@ package reporter
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -65,6 +66,8 @@ func newClient(opts Options) *client {
 
 // do returns a response whose body is read and closed.
 func (c *client) do(ctx context.Context, method, url string, header http.Header, body []byte) (*http.Response, []byte, error) {
+	var used atomic.Pointer[net.Conn]
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(i httptrace.GotConnInfo) { used.Store(&i.Conn) }})
 	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, nil, err
@@ -78,6 +81,9 @@ func (c *client) do(ctx context.Context, method, url string, header http.Header,
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
+		if conn := used.Load(); conn != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			c.hangUp(*conn)
+		}
 		return nil, nil, err
 	}
 	defer func() { _ = resp.Body.Close() }()
@@ -86,6 +92,15 @@ func (c *client) do(ctx context.Context, method, url string, header http.Header,
 		return nil, nil, fmt.Errorf("%s: reading the reply: %w", url, err)
 	}
 	return resp, reply, nil
+}
+
+// hangUp makes the next request dial anew. Behind a TCP load balancer a connection
+// leads to one reducer for good, and HTTP/2 would keep using one to a frozen reducer.
+func (c *client) hangUp(conn net.Conn) {
+	if secured, ok := conn.(*tls.Conn); ok {
+		_ = secured.NetConn().Close() // without a farewell, which could block
+	}
+	c.close()
 }
 
 // post sends a batch to base, which need not be its home.
@@ -137,14 +152,15 @@ func (c *client) reducers(ctx context.Context, base string) (self string, live [
 		return "", nil, err
 	}
 	var list struct {
-		Reducers []struct{ ID, Address string }
+		Reducers []discovery.Reducer
 	}
 	if resp.StatusCode != http.StatusOK || json.Unmarshal(reply, &list) != nil {
 		return "", nil, replyError(url, resp, reply)
 	}
 	for _, r := range list.Reducers {
 		if r.ID != "" {
-			live = append(live, discovery.Reducer{ID: r.ID, Address: r.Address})
+			r.TLS = r.TLS || strings.HasPrefix(base, "https:") // the token never goes in the clear after that
+			live = append(live, r)
 		}
 	}
 	self = resp.Header.Get(wire.HomeHeader)

@@ -83,6 +83,7 @@ func (q *queue) expire(t *turn) {
 		}
 	}
 	maps.DeleteFunc(q.shunned, func(_ string, s *setbacks) bool { return t.now.Sub(s.at) > retryTime })
+	maps.DeleteFunc(q.suspects, func(_ string, at time.Time) bool { return t.now.Sub(at) >= suspectTime })
 }
 
 // assign gives waiting batches their homes, among the reducers that have not
@@ -102,16 +103,9 @@ func (q *queue) assign(t *turn) {
 	}
 	q.lookups = setbacks{}
 
-	var sound []discovery.Reducer
-	idle := 0
-	for _, r := range t.view.reducers {
-		f := q.flights[r.ID]
-		if f != nil && f.failures == 0 {
-			sound = append(sound, r)
-		} else if f == nil && t.due(q.shunned[r.ID].next(t.hurried)) {
-			sound = append(sound, r)
-			idle++
-		}
+	sound, idle := q.homes(t, false)
+	if len(sound) == 0 {
+		sound, idle = q.homes(t, true)
 	}
 	var key string
 	var home discovery.Reducer
@@ -134,6 +128,24 @@ func (q *queue) assign(t *turn) {
 	})
 }
 
+// homes returns the reducers that may be chosen now, and how many of them have no
+// batch under way.
+func (q *queue) homes(t *turn, suspectsToo bool) (sound []discovery.Reducer, idle int) {
+	for _, r := range t.view.reducers {
+		f := q.flights[r.ID]
+		_, suspect := q.suspects[r.ID]
+		switch {
+		case suspect && !suspectsToo:
+		case f != nil && f.failures == 0:
+			sound = append(sound, r)
+		case f == nil && t.due(q.shunned[r.ID].next(t.hurried)):
+			sound = append(sound, r)
+			idle++
+		}
+	}
+	return sound, idle
+}
+
 func (q *queue) attempt(ctx context.Context, f *flight, base string) {
 	began := time.Now()
 	limited, cancel := context.WithTimeout(ctx, f.timeout())
@@ -146,6 +158,8 @@ func (q *queue) attempt(ctx context.Context, f *flight, base string) {
 	if a.err != nil && a.verdict != refused {
 		q.dir.recheck()
 		q.warn(a.err)
+	} else if a.verdict == held {
+		q.dir.recheck()
 	}
 	if a.warning != "" {
 		q.logRarely("a reducer took a batch with a warning", "warning", a.warning)
@@ -164,8 +178,10 @@ func (q *queue) settle(f *flight, base string, began time.Time, a answer) {
 	switch {
 	case a.verdict == counted && (base == f.direct || f.direct == ""):
 		delete(q.shunned, f.home)
+		delete(q.suspects, f.home)
 		q.land(f)
 	case a.verdict == counted || a.verdict == held:
+		q.suspects[f.home] = now
 		q.shun(f.home, now)
 		q.land(f)
 	case a.verdict == refused:
@@ -179,6 +195,7 @@ func (q *queue) settle(f *flight, base string, began time.Time, a answer) {
 		q.bytes += f.cost()
 	default:
 		f.failures++
+		f.turnedAway = f.turnedAway || a.retryAfter > 0
 		if a.verdict == unknown && f.doubtSince.IsZero() {
 			f.doubtSince = began
 		}

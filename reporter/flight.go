@@ -17,8 +17,17 @@ const (
 	maxBackoff     = 30 * time.Second
 	hurriedBackoff = 500 * time.Millisecond // the most, while a caller waits
 
-	firstAttemptTime = 5 * time.Second
+	// A relay answers in little more than two seconds even if the home is frozen.
+	// Three such attempts fit in ten seconds, since a load balancer may well pick
+	// a frozen reducer twice.
+	quickAttemptTime = 3 * time.Second
+	quickAttempts    = 3
+	slowLinkRate     = 256 << 10 // bytes a second
 	maxAttemptTime   = time.Minute
+
+	// suspectTime is how long a home is passed over, if there are others, once a
+	// relay has had to take its batch. By then a dead one has left the list.
+	suspectTime = 30 * time.Second
 
 	maxRelays = 2 // so that one batch does not knock at every door of a large cluster
 )
@@ -56,6 +65,7 @@ type flight struct {
 	direct     string // the home's base URL, as last known
 	busy       bool   // an attempt is under way
 	failures   int
+	turnedAway bool                 // an answer had Retry-After
 	routes     map[string]*setbacks // by base URL
 	notBefore  time.Time            // the home's Retry-After, which holds for every route
 	doubtSince time.Time            // the start of the first attempt that may have been counted
@@ -79,7 +89,10 @@ func (f *flight) route(v view, hurried bool) (base string, at time.Time) {
 func (f *flight) candidates(v view) []string {
 	// A home that has left the list may still answer. If another reducer has
 	// its address by now, that one is merely a relay.
-	if base, ok := v.direct[f.home]; ok {
+	if base, ok := v.direct[f.home]; ok && base != f.direct {
+		if f.routes[base] == nil && f.routes[f.direct] != nil {
+			f.routes[base] = new(*f.routes[f.direct]) // perhaps just another name for it, so relays go first
+		}
 		f.direct = base
 	}
 	var list []string
@@ -93,7 +106,8 @@ func (f *flight) candidates(v view) []string {
 			list = append(list, r.Address)
 		}
 	}
-	if base, ok := v.advertised[f.home]; ok && !slices.Contains(list, base) {
+	// After silence it would be a waste: the home may be the one that is frozen.
+	if base, ok := v.advertised[f.home]; ok && f.turnedAway && !slices.Contains(list, base) {
 		list = append(list, base)
 	}
 	return list
@@ -105,7 +119,11 @@ func (f *flight) expired(now time.Time) bool {
 	return !f.doubtSince.IsZero() && max(now.Sub(f.doubtSince), now.Round(0).Sub(f.doubtSince)) >= retryTime
 }
 
-// timeout grows with each failure, so that a slow link gets a batch through.
+// timeout grows after the first failures, so that a slow link gets a batch through.
 func (f *flight) timeout() time.Duration {
-	return min(firstAttemptTime*time.Duration(1+f.failures), maxAttemptTime)
+	quick := quickAttemptTime + time.Duration(len(f.body)/slowLinkRate)*time.Second
+	if f.failures < quickAttempts {
+		return quick
+	}
+	return min(quick*time.Duration(f.failures), maxAttemptTime)
 }

@@ -2,6 +2,7 @@ package reporter
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,6 +16,9 @@ import (
 type Options struct {
 	// ZooKeeper is where the reducers register: "host:port,host:port[/chroot]".
 	ZooKeeper string
+	// ZooKeeperTLS, if set, turns TLS on for ZooKeeper. It is called for each
+	// connection. Reading the list of reducers needs no password.
+	ZooKeeperTLS func() *tls.Config
 	// URLs are reducers of one cluster, or load balancers in front of them,
 	// such as "http://127.0.0.1:8470".
 	URLs []string
@@ -35,7 +39,8 @@ type Options struct {
 	// default is 32 MiB.
 	MaxPendingBytes int
 
-	// Client sends the requests. Redirects are never followed.
+	// Client sends the requests, and holds the CA and the client certificate for
+	// reducers that serve TLS. Redirects are never followed.
 	Client *http.Client
 	// Token returns the bearer token. It is called for each request, possibly
 	// from several goroutines, so a renewed token takes effect at once. It must

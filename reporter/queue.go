@@ -23,6 +23,7 @@ type queue struct {
 	bytes    int                  // of waiting
 	flights  map[string]*flight   // by home
 	shunned  map[string]*setbacks // homes that failed lately
+	suspects map[string]time.Time // homes whose batch another reducer had to take, and when
 	lookups  setbacks             // times that batches waited with no reducer known
 	lastSeq  uint64
 	hurried  int           // callers waiting in Sync or Close
@@ -36,7 +37,7 @@ func newQueue(limit int, dir directory, c *client, l *ledger) *queue {
 	return &queue{
 		limit: limit, dir: dir, client: c, ledger: l, wake: newSignal(),
 		flights: map[string]*flight{}, shunned: map[string]*setbacks{}, progress: make(chan struct{}),
-		loggedAt: map[string]time.Time{},
+		suspects: map[string]time.Time{}, loggedAt: map[string]time.Time{},
 	}
 }
 

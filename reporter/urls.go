@@ -3,6 +3,9 @@ package reporter
 import (
 	"context"
 	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,7 +15,10 @@ import (
 )
 
 const (
-	askEvery   = time.Minute
+	askEvery = time.Minute
+	// askAgain follows a question that a failure prompted: a dead reducer is
+	// listed until its session has timed out.
+	askAgain   = 20 * time.Second
 	askTimeout = 2 * time.Second
 )
 
@@ -22,6 +28,7 @@ const (
 type urlDirectory struct {
 	urls   []string
 	client *client
+	known  []discovery.Reducer // the last list; only keepAsking uses it
 	latest atomic.Pointer[view]
 	news   signal
 	doubt  signal
@@ -47,20 +54,21 @@ func (d *urlDirectory) recheck()                 { d.doubt.raise() }
 func (d *urlDirectory) close()                   { d.stop() }
 
 func (d *urlDirectory) keepAsking(ctx context.Context) {
-	timeout := askTimeout
+	timeout, doubted := askTimeout, false
 	for {
-		v := d.ask(ctx, timeout)
+		v, ok := d.ask(ctx, timeout)
 		if ctx.Err() != nil {
 			return
 		}
-		if len(v.reducers) > 0 {
-			d.latest.Store(&v)
+		if ok {
+			timeout = askTimeout
 		} else {
-			timeout = min(timeout+askTimeout, maxAttemptTime) // perhaps the link is slow
+			timeout = min(timeout+time.Second, maxAttemptTime) // perhaps the link is slow
 			last := d.view()
 			last.err = v.err
-			d.latest.Store(&last)
+			v = last
 		}
+		d.latest.Store(&v)
 		d.news.raise()
 		// The pause bounds the rate of questions, however many batches fail.
 		select {
@@ -68,45 +76,108 @@ func (d *urlDirectory) keepAsking(ctx context.Context) {
 			return
 		case <-time.After(hurriedBackoff):
 		}
+		wait := askEvery
+		if doubted {
+			wait = askAgain
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-d.doubt:
-		case <-time.After(askEvery):
+			doubted = true
+		case <-time.After(wait - rand.N(wait/4)): // so that containers started together drift apart
+			doubted = false
 		}
 	}
 }
 
-func (d *urlDirectory) ask(ctx context.Context, timeout time.Duration) view {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	selves := make([]string, len(d.urls))
-	lists := make([][]discovery.Reducer, len(d.urls))
-	errs := make([]error, len(d.urls))
-	var wg sync.WaitGroup
-	for i, url := range d.urls {
-		wg.Go(func() { selves[i], lists[i], errs[i] = d.client.reducers(ctx, url) })
+// ask reports false if nobody answered.
+func (d *urlDirectory) ask(ctx context.Context, timeout time.Duration) (view, bool) {
+	replies := d.askEach(ctx, d.urls, timeout, false)
+	known := merge(replies)
+	if len(known) > 0 {
+		d.known = known
 	}
-	wg.Wait()
-
-	v := view{direct: map[string]string{}, advertised: map[string]string{}, err: errors.Join(errs...)}
-	seen := map[string]bool{}
-	for i, url := range d.urls {
-		if errs[i] != nil {
+	v := viewOf(known, nil)
+	v.direct, v.advertised, v.relays = map[string]string{}, v.direct, nil
+	maps.DeleteFunc(v.advertised, func(_, base string) bool { return strings.HasSuffix(base, "//") }) // listed without an address
+	var errs []error
+	var unfit []discovery.Reducer // URLs that led to a draining reducer, or to none
+	for _, r := range replies {
+		if r.err != nil {
+			errs = append(errs, r.err)
 			continue
 		}
-		v.direct[selves[i]] = url
-		v.relays = append(v.relays, discovery.Reducer{ID: url, Address: url})
-		scheme, _, _ := strings.Cut(url, ":")
-		for _, r := range lists[i] {
-			if !seen[r.ID] {
-				seen[r.ID] = true
-				v.reducers = append(v.reducers, r)
+		v.direct[r.self] = r.url
+		relay := discovery.Reducer{ID: r.url, Address: r.url}
+		if r.self == "" || slices.ContainsFunc(known, func(k discovery.Reducer) bool { return k.ID == r.self && k.Draining }) {
+			unfit = append(unfit, relay)
+		} else {
+			v.relays = append(v.relays, relay)
+		}
+	}
+	if len(v.relays) > 0 {
+		return v, true
+	}
+	if around := merge(d.askEach(ctx, d.spares(), timeout, true)); len(around) > 0 {
+		d.known = around
+		return viewOf(around, nil), true
+	}
+	if len(unfit) > 0 {
+		d.client.close() // a load balancer may lead the next connection elsewhere
+		if v.relays = d.view().relays; len(v.relays) == 0 {
+			v.relays = unfit
+		}
+		return v, true
+	}
+	return view{err: errors.Join(errs...)}, false
+}
+
+// spares returns the advertised addresses of a few reducers, for when no URL leads to one.
+func (d *urlDirectory) spares() (bases []string) {
+	for _, i := range rand.Perm(len(d.known)) {
+		if r := d.known[i]; !r.Draining && r.Address != "" && len(bases) < maxRelays {
+			bases = append(bases, baseURL(r))
+		}
+	}
+	return bases
+}
+
+// listReply is one answer to GET /v1/reducers.
+type listReply struct {
+	url, self string
+	live      []discovery.Reducer
+	err       error
+}
+
+func (d *urlDirectory) askEach(ctx context.Context, urls []string, timeout time.Duration, oneIsEnough bool) []listReply {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	replies := make([]listReply, len(urls))
+	var wg sync.WaitGroup
+	for i, url := range urls {
+		wg.Go(func() {
+			r := &replies[i]
+			r.url = url
+			if r.self, r.live, r.err = d.client.reducers(ctx, url); r.err == nil && oneIsEnough {
+				cancel()
 			}
-			if r.Address != "" {
-				v.advertised[r.ID] = scheme + "://" + r.Address
+		})
+	}
+	wg.Wait()
+	return replies
+}
+
+// merge lists each reducer once. It is draining if any reply says so.
+func merge(replies []listReply) (all []discovery.Reducer) {
+	for _, reply := range replies {
+		for _, r := range reply.live {
+			if i := slices.IndexFunc(all, func(a discovery.Reducer) bool { return a.ID == r.ID }); i < 0 {
+				all = append(all, r)
+			} else if r.Draining {
+				all[i].Draining = true
 			}
 		}
 	}
-	return v
+	return all
 }
