@@ -34,4 +34,3 @@ configMapGenerator:
       # and its grace period these.
       - HICAM_DRAIN_QUIET=2m
       - HICAM_SHUTDOWN_TIMEOUT=20s
-      - SCHEME=http

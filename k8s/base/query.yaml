@@ -27,7 +27,7 @@ spec:
             - name: NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
             # For hicam backup.
-            - {name: HICAM_SERVER, value: "$(SCHEME)://$(POD).hicam-stores.$(NAMESPACE).svc:8470"}
+            - {name: HICAM_SERVER, value: "$(POD).hicam-stores.$(NAMESPACE).svc:8470"}
             - {name: HICAM_TOKEN_FILE, value: /etc/hicam/tokens/read}
           lifecycle:
             preStop: # lets the Service stop sending to it
@@ -77,7 +77,7 @@ spec:
             - name: NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
             # For hicam backup.
-            - {name: HICAM_SERVER, value: "$(SCHEME)://$(POD).hicam-stores.$(NAMESPACE).svc:8470"}
+            - {name: HICAM_SERVER, value: "$(POD).hicam-stores.$(NAMESPACE).svc:8470"}
             - {name: HICAM_TOKEN_FILE, value: /etc/hicam/tokens/read}
           lifecycle:
             preStop: # lets the Service stop sending to it

@@ -32,7 +32,7 @@ spec:
             - name: NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
             # For hicam drain.
-            - {name: HICAM_SERVER, value: "$(SCHEME)://$(POD).hicam-reducer.$(NAMESPACE).svc:8470"}
+            - {name: HICAM_SERVER, value: "$(POD).hicam-reducer.$(NAMESPACE).svc:8470"}
             - {name: HICAM_TOKEN_FILE, value: /etc/hicam/tokens/peer}
           lifecycle:
             # A pod cannot tell a restart from a scale-down, so it drains only if it was marked.

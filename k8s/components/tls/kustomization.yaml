@@ -8,7 +8,6 @@ configMapGenerator:
       - HICAM_TLS_CERT=/etc/hicam/tls/tls.crt
       - HICAM_TLS_KEY=/etc/hicam/tls/tls.key
       - HICAM_TLS_CA=/etc/hicam/tls/ca.crt
-      - SCHEME=https
 patches:
   - path: pod.yaml
     target: {kind: StatefulSet}
