@@ -55,10 +55,14 @@ func (s *session) ours(acl []zk.ACL) bool {
 // logins differ during a rotation do not fight, and the last to get the new ones settles it.
 func (c *claim) protect(acl []zk.ACL) error {
 	dir := c.keeper.dir
+	var list dirIdentity
 	for _, node := range []string{path.Dir(dir), dir, c.path} {
-		was, _, err := c.session.GetACL(node)
+		was, stat, err := c.session.GetACL(node)
+		if err == nil && node == dir {
+			list = dirIdentity{stat.Czxid, stat.Ctime}
+			c.exposed = c.exposed || !c.session.ours(was) || c.protectedBefore() && list != c.protected
+		}
 		if err == nil && !slices.Equal(was, acl) {
-			c.exposed = c.exposed || node == dir && !c.session.ours(was)
 			_, err = c.session.SetACL(node, acl, -1)
 		}
 		if errors.Is(err, zk.ErrNoAuth) {
@@ -72,11 +76,13 @@ func (c *claim) protect(acl []zk.ACL) error {
 		if err := c.sweep(); err != nil {
 			return fmt.Errorf("check the nodes in %s: %w", dir, err)
 		}
-		c.keeper.Logger.Info("the list of reducers was open to anyone; changing it now needs a password", "node", dir)
+		c.keeper.Logger.Info("changing the list of reducers now needs a password", "node", dir)
 	}
-	c.exposed, c.everProtected = false, true
+	c.exposed, c.protected = false, list
 	return nil
 }
+
+func (r *Registration) protectedBefore() bool { return r.protected != dirIdentity{} }
 
 // sweep deals with what was put among the reducers while anyone could. If the list has been
 // protected before, ZooKeeper has lost its data, and every true reducer has a password. If not, a
@@ -94,7 +100,7 @@ func (c *claim) sweep() error {
 			continue
 		case err != nil && !errors.Is(err, zk.ErrNoAuth):
 			return err
-		case err == nil && stat.EphemeralOwner != 0 && !c.everProtected:
+		case err == nil && stat.EphemeralOwner != 0 && !c.protectedBefore():
 			c.keeper.Logger.Warn("a node among the reducers was made without the password; if it is a reducer, restart it with one", "node", node)
 			continue
 		}

@@ -24,8 +24,8 @@ type Registration struct {
 	owner            atomic.Pointer[session] // the session that holds the node, if ours does
 
 	// These outlive a session, and are used by one at a time.
-	exposed       bool // the list was found open, and has not been swept since
-	everProtected bool
+	exposed   bool        // strangers may have written to the list, and it has not been swept since
+	protected dirIdentity // the list as last protected; zero before the first time
 }
 
 // Register lists self at zookeeper, "host:port,host:port[/chroot]", and lists it again after an

@@ -84,7 +84,7 @@ func (s Security) explain(err error) error {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET),
 		errors.Is(err, syscall.EPIPE), errors.Is(err, kafka.IllegalSASLState):
 		// A broker hangs up on a client that speaks the wrong protocol, without a word.
-		return fmt.Errorf("%w (if this lasts, check that the listener's protocol is %s)", err, s.protocol())
+		return fmt.Errorf("%w (this client speaks %s; if this lasts, check what the listener wants)", err, s.protocol())
 	}
 	return err
 }
@@ -98,8 +98,8 @@ func (s Security) protocol() string {
 	if s.SASL != "" {
 		name = "SASL_" + name
 	}
-	if s.TLS != nil {
-		name += ", and whether it wants a client certificate"
+	if s.TLS != nil { // the alert that refuses one can be overtaken by the hanging up
+		name += ", which may need a client certificate"
 	}
 	return name
 }
