@@ -18,8 +18,9 @@ import (
 
 type crowdCmd struct {
 	Reporters int           `default:"10000" help:"Reporters, each with its own connection."`
-	Interval  time.Duration `default:"10s" help:"Time between a reporter's reports. They start over one interval, and have another to settle."`
-	Duration  time.Duration `default:"90s" help:"How long to measure after that."`
+	Interval  time.Duration `default:"10s" help:"Time between a reporter's reports."`
+	Duration  time.Duration `default:"90s" help:"How long to measure, once all have started."`
+	Points    int           `default:"20" help:"Points in a report. On a small machine, many more take the reducer's CPU for the reporters."`
 	P99       time.Duration `name:"p99" default:"250ms" help:"The longest time to acknowledgement that passes, at the 99th percentile."`
 	trialFlags
 }
@@ -27,6 +28,9 @@ type crowdCmd struct {
 func (c *crowdCmd) Validate() error {
 	if c.Reporters < 1 || c.Interval < 10*time.Millisecond || c.Duration < c.Interval {
 		return errors.New("--reporters must be at least 1, --interval at least 10ms, and --duration at least --interval")
+	}
+	if c.Points < turnsPerReport || c.Points > pointsPerRequest {
+		return fmt.Errorf("--points must be from %d to %d", turnsPerReport, pointsPerRequest)
 	}
 	// Go has raised the soft limit to the hard one. The server keeps 512 files for itself.
 	var files syscall.Rlimit
@@ -42,6 +46,7 @@ type crowdResult struct {
 	acks        waits // of the batches first sent in the period
 	failures    int   // of attempts, from start to end
 	period      period
+	ownCPU      time.Duration // the reporters', in the period
 	connections int
 	settings    string
 }
@@ -60,30 +65,45 @@ func (c *crowdCmd) measure(ctx context.Context) (crowdResult, error) {
 	r := crowdResult{crowdCmd: c, apps: appSizes(c.Reporters)}
 	err := c.withServer(ctx, nil, loneReducer, func(s *server) error {
 		r.settings = s.settings
-		people := newCrowd(r.apps, s.url, c.Interval)
-		from := time.Now().Add(2 * c.Interval)
-		to := from.Add(c.Duration)
+		people := newCrowd(r.apps, s.url, c.Interval, c.Points)
 		log.Printf("starting %s reporters in %s apps", comma(c.Reporters), comma(len(r.apps)))
-		group, groupCtx := errgroup.WithContext(ctx)
-		group.Go(func() error { return people.work(groupCtx, to) })
-		group.Go(func() (err error) {
-			if err = sleep(groupCtx, time.Until(from)); err == nil {
-				r.period, err = s.watch(groupCtx, to)
-			}
-			return err
-		})
-		err := group.Wait()
-		if err != nil {
-			s.kill() // so that no reporter waits long for it
+		err := people.arrive(ctx)
+		from := time.Now().Add(c.Interval)
+		to := from.Add(c.Duration)
+		if err == nil {
+			log.Printf("measuring for %v, after an interval to settle", c.Duration)
+			err = r.observe(ctx, s, people, from, to)
 		}
-		r.connections = s.sockets() - 2 // the listener, and the one that watch asks over
-		if err := errors.Join(err, people.leave()); err != nil {
+		if err = errors.Join(err, people.leave()); err != nil {
 			return err
 		}
 		r.acks, r.failures = people.acknowledgements(from, to)
 		return s.settle(ctx, people.ledger)
 	})
 	return r, err
+}
+
+// observe keeps the crowd at work, and takes the server's figures between two times.
+func (r *crowdResult) observe(ctx context.Context, s *server, people *crowd, from, to time.Time) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return people.work(ctx, to) })
+	group.Go(func() (err error) {
+		if err := sleep(ctx, time.Until(from)); err != nil {
+			return err
+		}
+		before := ownCPU()
+		r.period, err = s.watch(ctx, to)
+		r.ownCPU = ownCPU() - before
+		r.connections = s.sockets() - 2 // the listener, and the one that watch asks over
+		return err
+	})
+	return group.Wait()
+}
+
+func ownCPU() time.Duration {
+	var used syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used) // only bad arguments make it fail
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
 
 func (p *process) sockets() (n int) {
@@ -115,8 +135,9 @@ func (r crowdResult) report() string {
 		r.period.cpuPercent(), mib(r.period.mean(rssOf)), mib(r.period.peak(rssOf)))
 	sizes := slices.Sorted(slices.Values(r.apps))
 	fmt.Fprintf(&b, "- The reporters form %s apps, with a median of %d containers and at most %s. An app's containers report together, every %v, about %d points each.\n",
-		comma(len(sizes)), sizes[len(sizes)/2], comma(sizes[len(sizes)-1]), r.Interval, pointsPerReport)
+		comma(len(sizes)), sizes[len(sizes)/2], comma(sizes[len(sizes)-1]), r.Interval, r.Points)
 	fmt.Fprintf(&b, "- A time runs from a batch's first attempt until its reporter has the acknowledgement, which follows the fsync. They were taken for %v.\n", r.Duration)
+	fmt.Fprintf(&b, "- The reporters share one process, which took %.0f%% of a core; its own delays are in the times.\n", 100*r.ownCPU.Seconds()/r.Duration.Seconds())
 	fmt.Fprintf(&b, "- The reducer (%s) runs its default rules. Every series' total in its events equalled what was recorded and acknowledged.\n", r.settings)
 	return b.String()
 }

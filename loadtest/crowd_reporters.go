@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -15,13 +16,12 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const (
-	// A container does I/O in several turns between reports, so that a window's
-	// end splits some reports in two, as it does in life.
-	turnsPerReport  = 2
-	pointsPerTurn   = 40
-	pointsPerReport = turnsPerReport * pointsPerTurn
-)
+// A container does I/O in several turns between reports, so that a window's
+// end splits some reports in two, as it does in life.
+const turnsPerReport = 2
+
+// So many reporters start, or close, at a time.
+const atOnce = 16
 
 // appSizes divides containers among apps. One has a tenth of them. The others'
 // sizes are log-normal, with a mean near that of 7 M containers in 400,000 apps.
@@ -36,7 +36,7 @@ func appSizes(containers int) []int {
 
 type container struct {
 	app      int
-	reporter *reporter.Reporter // nil until its first turn
+	reporter *reporter.Reporter // nil until it arrives
 	line     stopwatch
 }
 
@@ -44,13 +44,14 @@ type container struct {
 type crowd struct {
 	url        string
 	interval   time.Duration
+	points     int // of a turn
 	containers []*container
 	// The ledger has all that was recorded, which a clean Close says was acknowledged.
 	ledger *ledger
 }
 
-func newCrowd(sizes []int, url string, interval time.Duration) *crowd {
-	c := &crowd{url: url, interval: interval, ledger: newLedger(newWorkload(len(sizes)*pointsPerRequest, 0), true)}
+func newCrowd(sizes []int, url string, interval time.Duration, pointsPerReport int) *crowd {
+	c := &crowd{url: url, interval: interval, points: pointsPerReport / turnsPerReport, ledger: newLedger(newWorkload(len(sizes)*pointsPerRequest, 0), true)}
 	for app, size := range sizes {
 		for range size {
 			c.containers = append(c.containers, &container{app: app, line: stopwatch{
@@ -61,6 +62,16 @@ func newCrowd(sizes []int, url string, interval time.Duration) *crowd {
 	return c
 }
 
+// arrive starts the reporters a few at a time, each as far as its first acknowledgement.
+func (c *crowd) arrive(ctx context.Context) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for n := 0; n < len(c.containers) && groupCtx.Err() == nil; n++ {
+		group.Go(func() error { return c.start(groupCtx, n) })
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
 // work gives the containers their turns, evenly spread, until end.
 func (c *crowd) work(ctx context.Context, end time.Time) error {
 	rng, start := rand.New(rand.NewPCG(1, 5)), time.Now()
@@ -69,34 +80,31 @@ func (c *crowd) work(ctx context.Context, end time.Time) error {
 		if err := sleep(ctx, time.Until(start.Add(time.Duration(turn)*gap))); err != nil {
 			return err
 		}
-		n := turn % len(c.containers)
-		if c.containers[n].reporter == nil {
-			if turn/len(c.containers) < n%turnsPerReport {
-				continue
-			}
-			if err := c.start(n); err != nil {
-				return err
-			}
-		}
-		c.doIO(c.containers[n], rng)
+		c.doIO(c.containers[turn%len(c.containers)], rng)
 	}
 	return nil
 }
 
-func (c *crowd) start(n int) (err error) {
+func (c *crowd) start(ctx context.Context, n int) (err error) {
 	one, tags := c.containers[n], map[string]string{}
 	who := request{app: one.app, container: fmt.Sprintf("container_1798192800000_%06d_01_%06d", one.app, n), host: fmt.Sprintf("worker%04d", n%2000)}
 	for _, tag := range c.ledger.w.batchTags(&who) {
 		tags[tag[0]] = tag[1]
 	}
 	one.reporter, err = reporter.New(reporter.Options{URLs: []string{c.url}, Tags: tags, Interval: c.interval, Client: &http.Client{Transport: &one.line}})
-	return err
+	if err != nil {
+		return err
+	}
+	c.doIO(one, rand.New(rand.NewPCG(uint64(n), 6)))
+	ctx, cancel := context.WithTimeout(ctx, retryLimit)
+	defer cancel()
+	return one.reporter.Sync(ctx)
 }
 
 func (c *crowd) doIO(one *container, rng *rand.Rand) {
 	done, tags := request{app: one.app}, map[string]string{}
-	first := slot(rng.IntN(pointsPerRequest/pointsPerTurn) * pointsPerTurn)
-	for s := first; s < first+pointsPerTurn; s++ {
+	first := slot(rng.IntN(pointsPerRequest/c.points) * c.points)
+	for s := first; s < first+slot(c.points); s++ {
 		tags["op"], tags["path"] = ops[s.op()], c.ledger.w.apps[one.app].paths[s.path()]
 		done.values[s] = 1 + rng.Int64N(1<<24)
 		one.reporter.Add(metricNames[s.name()], tags, done.values[s])
@@ -109,7 +117,7 @@ func (c *crowd) leave() error {
 	group, failed := errgroup.WithContext(context.Background())
 	var rest sync.WaitGroup
 	defer rest.Wait()
-	group.SetLimit(16)
+	group.SetLimit(atOnce)
 	for _, one := range c.containers {
 		switch {
 		case one.reporter == nil:

@@ -48,6 +48,7 @@ type overloadResult struct {
 	*overloadCmd
 	capacity *stage
 	stages   [3]*stage
+	elapsed  time.Duration // from the overload's first request to its last answer
 	settings string
 }
 
@@ -82,9 +83,11 @@ func (c *overloadCmd) measure(ctx context.Context) (overloadResult, error) {
 		}
 		rate := c.Factor * r.capacity.perSecond(len(r.capacity.taken))
 		log.Printf("offering %.0f batches a second", rate)
+		start := time.Now()
 		if err := s.during(ctx, func(ctx context.Context) { f.offer(ctx, rate, r.stages[:]) }, r.stages[:]...); err != nil {
 			return err
 		}
+		r.elapsed = time.Since(start)
 		if err := s.settle(ctx, f.ledger); err != nil {
 			fmt.Print(r.table()) // a request that had no answer may be the cause
 			return errors.Join(err, r.overloaded().failure)
@@ -113,9 +116,8 @@ func (s *server) during(ctx context.Context, send func(context.Context), stages 
 
 // overloaded joins the stages of the overload.
 func (r overloadResult) overloaded() *stage {
-	all := new(stage)
+	all := &stage{length: r.elapsed}
 	for _, s := range r.stages {
-		all.length += s.length
 		all.taken, all.refused = append(all.taken, s.taken...), append(all.refused, s.refused...)
 		all.failed, all.failure = all.failed+s.failed, cmp.Or(all.failure, s.failure)
 	}
@@ -155,7 +157,7 @@ func (r overloadResult) table() string {
 
 func (r overloadResult) report() string {
 	return r.table() + fmt.Sprintf(`
-- The first row is the capacity: each connection sends its next batch when it has an answer. In the others, batches leave on time whatever the answers, none is sent again, and a wait runs from when its batch was due.
+- The first row is the capacity: each connection sends its next batch when it has an answer. In the others, batches leave on time whatever the answers, none is sent again, and a batch belongs to the row, and waits from the moment, in which it was due.
 - A batch has its own id and %s points of %s series, as %s with zstd.
 - The reducer (%s) runs its default rules. Every series' total in its events equalled what was acknowledged, so no refused batch was counted.
 `, comma(pointsPerRequest), comma(r.Series), r.Format, r.settings)
