@@ -27,8 +27,8 @@ groups:
           summary: "{{ $labels.instance }} runs on an older configuration."
           runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#a-reload-fails
       - alert: HicamSecretNotReloaded
-        expr: increase(hicam_secret_reload_failures_total[15m]) > 0
-        for: 5m
+        expr: rate(hicam_secret_reload_failures_total[5m]) > 0
+        for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} could not read new tokens or a new certificate."
