@@ -82,7 +82,7 @@ func (c *client) do(ctx context.Context, method, url string, header http.Header,
 	resp, err := c.http.Do(req)
 	if err != nil {
 		if conn := used.Load(); conn != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			c.hangUp(*conn)
+			hangUp(*conn)
 		}
 		return nil, nil, err
 	}
@@ -94,13 +94,12 @@ func (c *client) do(ctx context.Context, method, url string, header http.Header,
 	return resp, reply, nil
 }
 
-// hangUp makes the next request dial anew. Behind a TCP load balancer a connection
-// leads to one reducer for good, and HTTP/2 would keep using one to a frozen reducer.
-func (c *client) hangUp(conn net.Conn) {
+// hangUp ends a connection that timed out, which HTTP/2 would go on using. Behind a
+// TCP load balancer it may lead to a frozen reducer for good.
+func hangUp(conn net.Conn) {
 	if secured, ok := conn.(*tls.Conn); ok {
 		_ = secured.NetConn().Close() // without a farewell, which could block
 	}
-	c.close()
 }
 
 // post sends a batch to base, which need not be its home.

@@ -89,7 +89,7 @@ func TestNewBatchesLeaveADeadHomeWithinTenSeconds(t *testing.T) {
 			"the home's URL":          {urls: []string{"http://a"}},
 			"the home's other name":   {urls: []string{"http://alias"}},
 			"balancer":                {[]string{"http://balancer"}, "bca"},
-			"balancer, unlucky twice": {[]string{"http://balancer"}, "bbaaabcbcbcbcbcbcbcbcbcbcbcbcbc"},
+			"balancer, unlucky twice": {[]string{"http://balancer"}, "bbaaa" + strings.Repeat("bc", 20)},
 		} {
 			t.Run(how+"/"+name, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
@@ -164,6 +164,18 @@ func TestBatchesWaitWhileEveryReducerDrains(t *testing.T) {
 			must(t, r.Sync(within(t, 2*time.Second)))
 		})
 	}
+}
+
+func TestANewClientDoesNotWaitOutAFrozenReducer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := newNetwork(t, "aaabb")
+		n.walled = true
+		n.set("a", fault{hang: true})
+		n.list("b", "c")
+		r := n.reporter(Options{URLs: []string{"http://balancer"}, Client: &http.Client{Transport: n}})
+		r.Add("n", nil, 1)
+		must(t, r.Sync(within(t, askTimeout)))
+	})
 }
 
 func TestAHealthyClientAsksAboutOnceAMinute(t *testing.T) {

@@ -21,7 +21,7 @@ const (
 	// Three such attempts fit in ten seconds, since a load balancer may well pick
 	// a frozen reducer twice.
 	quickAttemptTime = 3 * time.Second
-	quickAttempts    = 3
+	quickAttempts    = 5
 	slowLinkRate     = 256 << 10 // bytes a second
 	maxAttemptTime   = time.Minute
 
@@ -125,5 +125,5 @@ func (f *flight) timeout() time.Duration {
 	if f.failures < quickAttempts {
 		return quick
 	}
-	return min(quick*time.Duration(f.failures), maxAttemptTime)
+	return min(quick*time.Duration(2+f.failures-quickAttempts), maxAttemptTime)
 }

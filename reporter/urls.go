@@ -18,8 +18,9 @@ const (
 	askEvery = time.Minute
 	// askAgain follows a question that a failure prompted: a dead reducer is
 	// listed until its session has timed out.
-	askAgain   = 20 * time.Second
-	askTimeout = 2 * time.Second
+	askAgain    = 20 * time.Second
+	maxOpenAsks = 4 // of one URL
+	askTimeout  = 2 * time.Second
 )
 
 // urlDirectory learns the reducers by asking a list of URLs. A home is always a
@@ -157,15 +158,35 @@ func (d *urlDirectory) askEach(ctx context.Context, urls []string, timeout time.
 	var wg sync.WaitGroup
 	for i, url := range urls {
 		wg.Go(func() {
-			r := &replies[i]
-			r.url = url
-			if r.self, r.live, r.err = d.client.reducers(ctx, url); r.err == nil && oneIsEnough {
+			if replies[i] = d.askOne(ctx, url); replies[i].err == nil && oneIsEnough {
 				cancel()
 			}
 		})
 	}
 	wg.Wait()
 	return replies
+}
+
+// askOne asks again while it waits, as a load balancer may have picked a frozen reducer. The
+// connection that gets an answer stays open, so the next batch also goes to a live one.
+func (d *urlDirectory) askOne(ctx context.Context, url string) listReply {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	replies := make(chan listReply, maxOpenAsks)
+	for range maxOpenAsks {
+		wg.Go(func() {
+			self, live, err := d.client.reducers(ctx, url)
+			replies <- listReply{url, self, live, err}
+		})
+		select {
+		case r := <-replies:
+			return r
+		case <-time.After(askTimeout / maxOpenAsks):
+		}
+	}
+	return <-replies
 }
 
 // merge lists each reducer once. It is draining if any reply says so.
