@@ -29,6 +29,7 @@ func (g *generation) eventBytes() int64 { return 2*g.bytes() + g.table.textBytes
 
 // admit makes a batch durable and counts it, unless its id was counted before.
 func (r *Reducer) admit(ctx context.Context, b *batch, sent []byte) (duplicate bool, err error) {
+	r.leaving.noteBatch()
 	if len(b.ID) > 0 {
 		key := keyOf(b.ID)
 		if duplicate, err := r.claim(ctx, key, b); duplicate || err != nil {

@@ -44,6 +44,9 @@ func (b *batch) decode(body []byte, pins map[string]bitmapagg.IDType) error {
 	if err := decode(body); err != nil {
 		return err
 	}
+	if len(b.ID) == 0 {
+		b.ID = b.id
+	}
 	b.checksum = uint32(xxhash.Sum64(body))
 	var members uint64
 	for i := 0; len(b.sets) < len(b.Sets); i++ {

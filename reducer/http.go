@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/internal/flat"
 	"github.com/hicam/hicam/wire"
 )
@@ -34,16 +35,32 @@ func refuse(status int, reason, format string, args ...any) error {
 var errBodyTooLarge = refuse(http.StatusRequestEntityTooLarge, "too_large", "the body is past the limit of 16 MiB as sent; compress or split the batch")
 
 // ServeHTTP takes the batch that a request holds; mount it at [wire.BatchesPath].
-// It answers 200 only once the batch is durable. The server should have a
-// ReadTimeout, which is how long a stalled sender keeps its share of memory.
+// It answers 200 only once the batch is durable at its home, and 202 once it is
+// held here for that home. The server should have a ReadTimeout, which is how
+// long a stalled sender keeps its share of memory.
 func (r *Reducer) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	start := time.Now()
-	w.Header().Set(wire.HomeHeader, r.id)
+	o := outcome{home: r.id}
+	err := r.receive(req, start, &o)
+	r.answer(w, req, start, o, err)
+}
+
+// outcome is what became of a batch, as far as that is known.
+type outcome struct {
+	wire.Reply
+	home string
+	held bool
+}
+
+func (r *Reducer) answer(w http.ResponseWriter, req *http.Request, start time.Time, o outcome, err error) {
+	w.Header().Set(wire.HomeHeader, o.home)
 	w.Header().Set("Content-Type", "application/json")
-	reply, err := r.receive(req, start)
 	if err == nil {
 		r.metrics.ackSeconds.Observe(time.Since(start).Seconds())
-		_ = json.NewEncoder(w).Encode(reply) // a sender that is gone retries
+		if o.held {
+			w.WriteHeader(http.StatusAccepted)
+		}
+		_ = json.NewEncoder(w).Encode(o.Reply) // a sender that is gone retries
 		return
 	}
 	no, ok := errors.AsType[*refusal](err)
@@ -61,47 +78,59 @@ func (r *Reducer) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	_ = out.Encode(wire.ErrorReply{Error: no.message})
 }
 
-func (r *Reducer) receive(req *http.Request, now time.Time) (reply wire.Reply, err error) {
+func (r *Reducer) receive(req *http.Request, now time.Time, o *outcome) (err error) {
 	b := batches.Get().(*batch)
 	defer b.release()
 	mediaType, _, _ := strings.Cut(req.Header.Get("Content-Type"), ";")
 	b.proto = strings.EqualFold(strings.TrimSpace(mediaType), wire.ContentTypeProto)
 	if b.encoding, err = parseEncoding(req.Header.Get("Content-Encoding")); err != nil {
-		return reply, err
+		return err
 	}
-	if req.ContentLength > wire.MaxBodyBytes {
-		return reply, errBodyTooLarge
-	}
-	if home := req.Header.Get(wire.HomeHeader); home != "" && home != r.id {
-		return reply, refuse(http.StatusServiceUnavailable, "other_home",
-			"this is reducer %s, and only its home %.64q may count the batch; send it there", r.id, home)
+	switch b.home = req.Header.Get(wire.HomeHeader); {
+	case b.home == "" || b.home == r.id:
+	case !namePattern.MatchString(b.home):
+		return refuse(http.StatusBadRequest, "invalid", "%s: %.80q is not a reducer's id; take one from /v1/reducers", wire.HomeHeader, b.home)
+	case r.opts.Cluster == nil:
+		return refuse(http.StatusServiceUnavailable, "other_home",
+			"this is reducer %s, which is in no cluster, and only its home %q may count the batch; send it there", r.id, b.home)
+	default:
+		o.home = b.home
 	}
 
 	memory := lease{used: &r.intakeBytes}
 	defer memory.release()
-	sent, err := readBody(&memory, req)
+	sent, err := readBody(&memory, req, wire.MaxBodyBytes)
 	if err != nil {
-		return reply, err
+		return err
 	}
-	if err := r.decode(req.Context(), &memory, b, sent); err != nil {
-		return reply, err
+	if err := r.decode(req.Context(), &memory, b, sent, r.rules.Load().pins); err != nil {
+		return err
 	}
 
-	b.home, b.receivedMS, b.timeMS = r.id, now.UnixMilli(), now.UnixMilli()
+	if b.home == "" {
+		b.home = r.homeFor(b)
+	}
+	b.receivedMS, b.timeMS = now.UnixMilli(), now.UnixMilli()
 	if b.HasTime && b.TimeMS > now.Add(maxAhead).UnixMilli() {
-		reply.Warning = "time is more than an hour ahead of the reducer's clock, so the batch counts at its arrival time"
+		o.Warning = "time is more than an hour ahead of the reducer's clock, so the batch counts at its arrival time"
 		r.metrics.future.Inc()
-		r.warnings.warn("future", "a batch's "+reply.Warning, "from", req.RemoteAddr)
+		r.warnings.warn("future", "a batch's "+o.Warning, "from", req.RemoteAddr)
 	} else if b.HasTime {
 		b.timeMS = b.TimeMS
 	}
-	reply.Accepted = len(b.Points)
-	reply.Duplicate, err = r.admit(req.Context(), b, sent)
-	return reply, err
+	if o.home, o.Accepted = b.home, len(b.Points); b.home == r.id {
+		o.Duplicate, err = r.admit(req.Context(), b, sent)
+	} else {
+		o.Duplicate, o.held, err = r.relay(req.Context(), &memory, b, sent)
+	}
+	return err
 }
 
-func readBody(memory *lease, req *http.Request) ([]byte, error) {
-	sent, err := memory.readAll(req.Body, int(req.ContentLength), wire.MaxBodyBytes)
+func readBody(memory *lease, req *http.Request, limit int) ([]byte, error) {
+	if req.ContentLength > int64(limit) {
+		return nil, errBodyTooLarge
+	}
+	sent, err := memory.readAll(req.Body, int(req.ContentLength), limit)
 	switch {
 	case err == nil || errors.Is(err, errIntakeFull):
 		return sent, err
@@ -116,19 +145,19 @@ func readBody(memory *lease, req *http.Request) ([]byte, error) {
 
 // decode works on few bodies at a time, and on one large one, because its
 // memory can be counted only afterwards.
-func (r *Reducer) decode(ctx context.Context, memory *lease, b *batch, sent []byte) error {
-	if err := r.decoders.Acquire(ctx, 1); err != nil {
-		return errSenderLeft
+func (r *Reducer) decode(ctx context.Context, memory *lease, b *batch, sent []byte, pins map[string]bitmapagg.IDType) error {
+	if err := r.decoders.enter(ctx); err != nil {
+		return err
 	}
 	body, err := memory.decompress(sent, b.encoding)
 	if err == nil && len(body) > largeBytes {
-		r.decoders.Release(1)
+		r.decoders.leave()
 		if err := r.largeDecoder.Acquire(ctx, 1); err != nil {
 			return errSenderLeft
 		}
 		defer r.largeDecoder.Release(1)
 	} else {
-		defer r.decoders.Release(1)
+		defer r.decoders.leave()
 	}
 	if err != nil {
 		return err
@@ -136,7 +165,7 @@ func (r *Reducer) decode(ctx context.Context, memory *lease, b *batch, sent []by
 	if r.intakeBytes.Load() > intakeBytes {
 		return errIntakeFull
 	}
-	err = b.decode(body, r.rules.Load().pins)
+	err = b.decode(body, pins)
 	memory.charge(b.Bytes() + b.setBytes)
 	if e, ok := errors.AsType[*flat.Error](err); ok && e.TooLarge {
 		return refuse(http.StatusRequestEntityTooLarge, "too_large", "%v", err)

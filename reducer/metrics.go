@@ -12,6 +12,8 @@ import (
 type metrics struct {
 	batches, points, duplicates, future, overflowed prometheus.Counter
 	events, cutFailures                             prometheus.Counter
+	forwarded, held, handedOver, handoffFailures    prometheus.Counter
+	rehomed, inDoubt, heldConflicts                 prometheus.Counter
 	refused, delivered, deliveryFailures            *prometheus.CounterVec
 	ackSeconds, cutSeconds                          prometheus.Histogram
 }
@@ -35,6 +37,13 @@ func newMetrics(registry prometheus.Registerer) metrics {
 		overflowed:       counter("hicam_points_overflowed_total", "Points added to an overflow row, their app being past its cap on series."),
 		events:           counter("hicam_events_total", "Events committed to the outbox."),
 		cutFailures:      counter("hicam_cut_failures_total", "Flushes that could not be stored, and are tried again."),
+		forwarded:        counter("hicam_batches_forwarded_total", "Batches that their home took while the sender waited here."),
+		held:             counter("hicam_batches_held_total", "Batches made durable here for another home."),
+		handedOver:       counter("hicam_batches_handed_over_total", "Held batches that their home has taken, or had before."),
+		handoffFailures:  counter("hicam_handoff_failures_total", "Attempts to hand over held batches that failed, and are made again."),
+		rehomed:          counter("hicam_batches_rehomed_total", "Held batches given a new home, theirs being away past the hold limit."),
+		inDoubt:          counter("hicam_batches_in_doubt_total", "Batches counted here that may have been counted before."),
+		heldConflicts:    counter("hicam_held_conflicts_total", "Held batches whose id their home had counted with another body, kept in conflicts/."),
 		refused:          counters("hicam_batches_refused_total", "reason", "Batches answered with an error."),
 		delivered:        counters("hicam_events_delivered_total", "sink", "Events that a sink has acknowledged."),
 		deliveryFailures: counters("hicam_delivery_failures_total", "sink", "Deliveries that failed, and are tried again."),
@@ -42,7 +51,7 @@ func newMetrics(registry prometheus.Registerer) metrics {
 		cutSeconds:       seconds("hicam_cut_seconds", "Time to write and commit a flush."),
 	}
 	// A series that appears only with its first increment hides that from rate().
-	for _, reason := range []string{"invalid", "too_large", "encoding", "conflict", "incomplete", "other_home", "busy", "disk", "outbox_full", "ids_full", "closing"} {
+	for _, reason := range []string{"invalid", "too_large", "encoding", "conflict", "incomplete", "other_home", "busy", "disk", "outbox_full", "ids_full", "held_full", "draining", "closing"} {
 		m.refused.WithLabelValues(reason)
 	}
 	return m
@@ -61,6 +70,24 @@ func (r *Reducer) exposeState() {
 	gauge("hicam_intake_bytes", "Memory of the requests in progress.", nil, r.intakeBytes.Load)
 	gauge("hicam_journal_bytes", "Journal that a restart would replay.", nil, func() int64 { return r.live.journalEnd - r.committed.journal })
 	gauge("hicam_remembered_ids", "Ids of flushed batches that a retry is checked against.", nil, func() int64 { return int64(r.pastIDs.count()) })
+	gauge("hicam_held_bytes", "Batches that wait here for their homes.", nil, func() (bytes int64) {
+		r.held.locked(func() { bytes = r.held.total() })
+		return bytes
+	})
+	gauge("hicam_held_homes", "Homes that they wait for.", nil, func() int64 {
+		held, _ := r.held.backlog()
+		return int64(len(held))
+	})
+	gauge("hicam_held_wait_seconds", "The longest that one of those has gone without taking a batch.", nil, func() int64 {
+		_, wait := r.held.backlog()
+		return int64(wait.Seconds())
+	})
+	gauge("hicam_draining", "1 while the reducer is leaving for good.", nil, func() int64 {
+		if r.held.sealed() {
+			return 1
+		}
+		return 0
+	})
 	for _, c := range r.cursors {
 		gauge("hicam_outbox_bytes", "Outbox that waits for a sink.", prometheus.Labels{"sink": c.name}, func() int64 { return r.committed.outbox - c.pos })
 		r.metrics.delivered.WithLabelValues(c.name)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"regexp"
 	"time"
 
@@ -30,6 +31,15 @@ type Options struct {
 	MemoryBytes   int64         // for tables and remembered ids; 2 GiB if zero
 	OutboxBytes   int64         // of undelivered events on disk; 8 GiB if zero
 
+	// Cluster is nil for a reducer that runs alone. That refuses a batch for
+	// another home, where one in a cluster forwards or holds it.
+	Cluster Cluster
+	// PeerClient reaches the other reducers; [http.DefaultClient] if nil.
+	PeerClient *http.Client
+	HoldLimit  time.Duration // before an absent home's batches get new ones; 1 hour if zero
+	HeldBytes  int64         // of batches held for others on disk; 8 GiB if zero
+	DrainQuiet time.Duration // without a batch, before a drain can end; 2 minutes if zero
+
 	Logger  *slog.Logger          // silent if nil
 	Metrics prometheus.Registerer // may be nil
 
@@ -45,13 +55,17 @@ func (o *Options) complete() (err error) {
 	o.RememberIDs = cmp.Or(o.RememberIDs, 6*time.Hour)
 	o.MemoryBytes = cmp.Or(o.MemoryBytes, 2<<30)
 	o.OutboxBytes = cmp.Or(o.OutboxBytes, 8<<30)
+	o.PeerClient = cmp.Or(o.PeerClient, http.DefaultClient)
+	o.HoldLimit = cmp.Or(o.HoldLimit, time.Hour)
+	o.HeldBytes = cmp.Or(o.HeldBytes, 8<<30)
+	o.DrainQuiet = cmp.Or(o.DrainQuiet, 2*time.Minute)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	o.fs = cmp.Or(o.fs, vfs.Disk)
 
 	switch {
 	case o.Dir == "" || len(o.Sinks) == 0:
 		return errors.New("a reducer needs a directory and a sink")
-	case o.FlushInterval < 0 || o.RememberIDs < 0 || o.MemoryBytes < 0 || o.OutboxBytes < 0:
+	case min(o.FlushInterval, o.RememberIDs, o.HoldLimit, o.DrainQuiet) < 0 || min(o.MemoryBytes, o.OutboxBytes, o.HeldBytes) < 0:
 		return errors.New("a reducer's times and sizes cannot be negative")
 	case o.Window < 0 || o.Window%time.Millisecond != 0 || 24*time.Hour%o.Window != 0:
 		return fmt.Errorf("a window of %v does not divide a day into whole milliseconds; use one such as 10s, 1m or 1h", o.Window)

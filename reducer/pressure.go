@@ -25,6 +25,9 @@ func (r *Reducer) cutDue() bool {
 // Ready returns nil if the reducer takes batches, and otherwise the reason why
 // not. Being busy for a moment does not count.
 func (r *Reducer) Ready() error {
+	if r.held.sealed() {
+		return errDraining
+	}
 	err := r.room()
 	if no, ok := errors.AsType[*refusal](err); ok && no.status == http.StatusTooManyRequests {
 		return nil
@@ -38,7 +41,7 @@ func (r *Reducer) Err() error {
 	if err := r.markErr.Load(); err != nil {
 		return *err
 	}
-	return errors.Join(r.journal.Err(), r.outbox.Err(), r.idLog.Err())
+	return errors.Join(r.journal.Err(), r.outbox.Err(), r.idLog.Err(), r.held.failure())
 }
 
 // diskBytes estimates from above what a batch may add to journal and outbox: no

@@ -23,7 +23,7 @@ func (r *Reducer) path(names ...string) string {
 // recover brings the directory back to its last commit, and the memory to what
 // was acknowledged since.
 func (r *Reducer) recover() error {
-	for _, step := range []func() error{r.openCommit, r.openLogs, r.openCursors, r.recallIDs, r.replay} {
+	for _, step := range []func() error{r.openCommit, r.openLogs, r.openCursors, r.openHolds, r.recallIDs, r.replay} {
 		if err := step(); err != nil {
 			return err
 		}

@@ -12,6 +12,10 @@
 //     again with the same ids, until it has acknowledged them.
 //
 // [Open] discards what was not committed and replays the journal from there.
+//
+// In a [Cluster], only a batch's home (home.go) counts it. Any other reducer
+// forwards it (handoff.go), or holds it on disk (held.go) and hands it over when
+// the home returns (handover.go).
 package reducer
 
 import (
@@ -42,13 +46,16 @@ type Reducer struct {
 	journal, outbox, idLog *seglog.Log
 	commitMark             *mark.Mark
 	cursors                []*cursor
+	held                   holds
+	leaving                leaving
 	closers                []io.Closer
 
-	space                  freeSpace
-	markErr                atomic.Pointer[error]
-	intakeBytes            atomic.Int64
-	arrivingBytes          atomic.Int64 // of disk that the batches being admitted may come to need
-	decoders, largeDecoder *semaphore.Weighted
+	space         freeSpace
+	markErr       atomic.Pointer[error]
+	intakeBytes   atomic.Int64
+	arrivingBytes atomic.Int64 // of disk that the batches being admitted may come to need
+	decoders      *decoderQueue
+	largeDecoder  *semaphore.Weighted
 
 	// The locks, in the order in which they are taken.
 
@@ -89,6 +96,9 @@ func Open(opts Options) (*Reducer, error) {
 	for _, c := range r.cursors {
 		r.loops.Go(func() { r.deliverLoop(ctx, c) })
 	}
+	if r.opts.Cluster != nil {
+		r.loops.Go(func() { r.handOverLoop(ctx) })
+	}
 	return r, nil
 }
 
@@ -101,13 +111,14 @@ func open(opts Options) (*Reducer, error) {
 		opts:         opts,
 		metrics:      newMetrics(opts.Metrics),
 		warnings:     warnings{logger: opts.Logger, last: map[string]time.Time{}},
-		decoders:     semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+		decoders:     newDecoderQueue(runtime.GOMAXPROCS(0)),
 		largeDecoder: semaphore.NewWeighted(1),
 		metricsRun:   newRun(sink.Metrics),
 		setsRun:      newRun(sink.Sets),
 		cutNow:       make(chan struct{}, 1),
 		claims:       map[idKey]chan struct{}{},
 		progress:     make(chan struct{}),
+		leaving:      leaving{peers: map[string]time.Time{}},
 	}
 	r.rules.Store(opts.Rules)
 	if err := r.recover(); err != nil {
@@ -148,7 +159,11 @@ func (r *Reducer) Close(ctx context.Context) error {
 	}
 	r.stop()
 	r.loops.Wait()
-	return errors.Join(cutErr, deliverErr, r.closeFiles())
+	var heldErr error
+	if held, _ := r.held.backlog(); len(held) > 0 {
+		heldErr = fmt.Errorf("batches stay held for other reducers; bytes by home: %v", held)
+	}
+	return errors.Join(cutErr, deliverErr, heldErr, r.closeFiles())
 }
 
 func (r *Reducer) closeFiles() (err error) {

@@ -20,6 +20,7 @@ type cli struct {
 	Export      exportCmd      `cmd:"" help:"Write a running server's sums, gauges and histograms as Hive-partitioned Parquet."`
 	Backup      backupCmd      `cmd:"" help:"Copy a running server's stores into one file."`
 	Restore     restoreCmd     `cmd:"" help:"Unpack a backup into a data directory."`
+	Drain       drainCmd       `cmd:"" help:"Take a reducer out of its cluster for good, losing nothing."`
 	CheckConfig checkConfigCmd `cmd:"" help:"Check a configuration file."`
 	Version     versionCmd     `cmd:"" help:"Print the version of HiCam and of its formats."`
 }

@@ -20,6 +20,7 @@ type cluster struct {
 	registration *discovery.Registration
 	watcher      *discovery.Watcher
 	drained      chan struct{} // closed when the process should exit
+	drain        drain
 }
 
 // watch starts to follow the reducers in ZooKeeper, if there is one.
@@ -81,11 +82,14 @@ func (c *cluster) reducers() []discovery.Reducer {
 	if listed || c.self.ID == "" {
 		return list
 	}
-	return slices.Insert(list, i, c.self)
+	self := c.self
+	self.Draining = c.drain.begun()
+	return slices.Insert(list, i, self)
 }
 
 // leave may be called more than once.
 func (c *cluster) leave() {
+	c.drain.stop()
 	if c.registration != nil {
 		c.registration.Close()
 	}

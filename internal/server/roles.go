@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"path/filepath"
+	"time"
 
 	"github.com/hicam/hicam/query"
 	"github.com/hicam/hicam/reducer"
@@ -16,6 +17,8 @@ const (
 	queryDir = "query" // in the data directory
 	// storeSink names the query role among the sinks of a reducer in the same process.
 	storeSink = "store"
+	// clientRetryTime is for how long HiCam's clients retry a batch.
+	clientRetryTime = time.Hour
 )
 
 func (s *server) kafkaConfig() (sink.KafkaConfig, error) {
@@ -52,13 +55,20 @@ func (s *server) openReducer(rules *reducer.Rules) (err error) {
 	if s.sinks, err = s.openSinks(); err != nil {
 		return err
 	}
-	s.reducer, err = reducer.Open(reducer.Options{
+	opts := reducer.Options{
 		Dir: filepath.Join(s.opts.DataDir, "reducer"), Sinks: s.sinks.byName, Rules: rules,
 		FlushInterval: s.opts.FlushInterval, Window: s.opts.Window, RememberIDs: s.opts.RememberIDs,
 		MemoryBytes: int64(s.opts.Memory), OutboxBytes: int64(s.opts.MaxOutbox),
+		PeerClient: s.peerClient(), HoldLimit: s.opts.HoldLimit, HeldBytes: int64(s.opts.MaxHeld), DrainQuiet: s.opts.DrainQuiet,
 		Logger: s.log, Metrics: s.registry,
-	})
-	if err != nil {
+	}
+	if s.cluster.watcher != nil {
+		opts.Cluster = s.cluster.watcher
+		if s.opts.HoldLimit+clientRetryTime >= s.opts.RememberIDs {
+			s.log.Warn("a retried or held batch can outlast the memory of its id, and count twice; keep --remember-ids above --hold-limit plus an hour")
+		}
+	}
+	if s.reducer, err = reducer.Open(opts); err != nil {
 		s.sinks.close()
 		return err
 	}

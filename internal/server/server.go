@@ -127,6 +127,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reload <-chan
 		MaxHeaderBytes: 32 << 10,
 		ErrorLog:       s.guard.ErrorLog(),
 	}
+	s.cluster.drain.web = web
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	reloader := s.newReloader()

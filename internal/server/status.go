@@ -42,6 +42,8 @@ type reducerStatus struct {
 	Refused     int64  `json:"refused"`
 	Events      int64  `json:"events"`
 	OutboxBytes int64  `json:"outbox_bytes"`
+	HeldBytes   int64  `json:"held_bytes"`
+	InDoubt     int64  `json:"in_doubt"`
 }
 
 func (s *server) status(w http.ResponseWriter, _ *http.Request) {
@@ -74,6 +76,7 @@ func (s *server) reducerStatus() *reducerStatus {
 		ID: s.reducer.ID(), Ready: true,
 		Batches: totals["hicam_batches_total"], Points: totals["hicam_points_total"], Duplicates: totals["hicam_batches_duplicate_total"],
 		Refused: totals["hicam_batches_refused_total"], Events: totals["hicam_events_total"], OutboxBytes: totals["hicam_outbox_bytes"],
+		HeldBytes: totals["hicam_held_bytes"], InDoubt: totals["hicam_batches_in_doubt_total"],
 	}
 	if err := s.reducer.Ready(); err != nil {
 		r.Ready, r.Problem = false, err.Error()

@@ -1,0 +1,112 @@
+package reducer
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/hicam/hicam/wire"
+)
+
+const (
+	// forwardTime is well below a client's patience, so that it hears the 202.
+	forwardTime    = 2 * time.Second
+	mintedIDLength = 26
+	// An envelope has a byte for each set, and a set takes four or more, decoded.
+	maxRecordBytes = wire.MaxBodyBytes + wire.MaxDecodedBytes/4 + 1<<10
+)
+
+// relay forwards a batch to its home, or else holds it. A forward that failed may
+// have been counted all the same, which the home's memory of ids will settle.
+func (r *Reducer) relay(ctx context.Context, memory *lease, b *batch, sent []byte) (duplicate, held bool, err error) {
+	if b.id = b.ID; len(b.id) == 0 {
+		b.id = []byte(randomID(mintedIDLength))
+	} else {
+		// It may have been counted here when it had another home.
+		key := keyOf(b.ID)
+		if duplicate, err := r.claim(ctx, key, b); duplicate || err != nil {
+			return duplicate, false, err
+		}
+		r.unclaim(key)
+	}
+	record := append(b.appendEnvelope(make([]byte, 0, 128+len(b.id)+len(b.setTypes)+len(sent))), sent...)
+	memory.charge(cap(record))
+
+	if !r.held.failing(b.home) {
+		limited, cancel := context.WithTimeout(ctx, forwardTime)
+		defer cancel()
+		reply, err := r.handOff(limited, b.home, record)
+		switch {
+		case err == nil:
+			r.metrics.forwarded.Inc()
+			return reply.Duplicate, false, nil
+		case isConflict(err):
+			return false, false, err
+		case ctx.Err() != nil:
+			return false, false, errSenderLeft
+		}
+	}
+	if err := r.roomToHold(int64(len(record))); err != nil {
+		return false, false, err
+	}
+	if err := r.held.add(b.home, record, r.opts.HeldBytes); err != nil {
+		return false, false, err
+	}
+	r.metrics.held.Inc()
+	return false, true, nil
+}
+
+// roomToHold leaves a cut the disk that it needs.
+func (r *Reducer) roomToHold(bytes int64) error {
+	r.mu.Lock()
+	need := diskReserve + bytes + r.live.eventBytes() + r.arrivingBytes.Load()
+	if r.frozen != nil {
+		need += r.frozen.eventBytes()
+	}
+	r.mu.Unlock()
+	free, err := r.space.get(r.opts.fs, r.opts.Dir, need)
+	if err == nil && free < need {
+		return refuse(http.StatusServiceUnavailable, "disk", "the batch's home is away, and this reducer's disk is too full to hold it; retry")
+	}
+	return err
+}
+
+// ServeHandoff takes a batch from a peer; mount it at [HandoffPath], for peers
+// only. It never passes the batch on, so none can circle between reducers whose
+// lists differ.
+func (r *Reducer) ServeHandoff(w http.ResponseWriter, req *http.Request) {
+	start := time.Now()
+	memory := lease{used: &r.intakeBytes}
+	defer memory.release()
+	o := outcome{home: r.id}
+	record, err := readBody(&memory, req, maxRecordBytes)
+	if err == nil {
+		o.Reply, err = r.takeHandoff(req.Context(), &memory, record)
+	}
+	r.answer(w, req, start, o, err)
+}
+
+func (r *Reducer) takeHandoff(ctx context.Context, memory *lease, record []byte) (reply wire.Reply, err error) {
+	b := batches.Get().(*batch)
+	defer b.release()
+	var sent []byte
+	if b.envelope, sent, err = parseEnvelope(record); err != nil {
+		return reply, refuse(http.StatusBadRequest, "invalid", "%v", err)
+	}
+	if b.home != r.id {
+		return reply, refuse(http.StatusMisdirectedRequest, "other_home", "this is reducer %s, not the batch's home %.64q", r.id, b.home)
+	}
+	if err := r.decode(ctx, memory, b, sent, nil); err != nil {
+		return reply, err
+	}
+	reply.Accepted = len(b.Points)
+	if reply.Duplicate, err = r.admit(ctx, b, sent); err != nil || reply.Duplicate {
+		return reply, err
+	}
+	if b.rehomed || time.Since(time.UnixMilli(b.receivedMS)) > r.opts.RememberIDs {
+		r.metrics.inDoubt.Inc()
+		r.warnings.warn("in doubt", "counted a batch that may have been counted before: it was held past the hold limit, or for longer than ids are remembered",
+			"id", string(b.ID), "first_received", time.UnixMilli(b.receivedMS))
+	}
+	return reply, nil
+}
