@@ -155,7 +155,7 @@ type kubeObject struct {
 		// Of a Pod.
 		Hostname, Subdomain           string
 		EnableServiceLinks            bool
-		TerminationGracePeriodSeconds time.Duration
+		TerminationGracePeriodSeconds int
 		Containers                    []kubeContainer
 		Volumes                       []kubeVolume
 	}

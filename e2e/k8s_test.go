@@ -118,7 +118,7 @@ func (n *kubeNode) checkBudgets(p *kubePod) {
 			n.t.Errorf("%s needs a volume of %v GiB", p.name, disk)
 		}
 	}
-	if gib(p.spec.Resources.Limits.Memory) < memory || p.Spec.TerminationGracePeriodSeconds*time.Second < grace {
+	if gib(p.spec.Resources.Limits.Memory) < memory || float64(p.Spec.TerminationGracePeriodSeconds) < grace.Seconds() {
 		n.t.Errorf("%s needs %v GiB of memory, and a grace period of %v", p.name, memory, grace)
 	}
 }
