@@ -9,14 +9,17 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/hicam/hicam/loadtest/faults"
 )
 
 type cli struct {
-	Ingest   ingestCmd   `cmd:"" help:"Measure a reducer's CPU and memory, from HTTP to Kafka, beside vmagent's stream aggregation."`
-	Distinct distinctCmd `cmd:"" help:"Measure the size and speed of distinct sets, beside Roaring, a Go map, DuckDB and ClickHouse."`
-	Crowd    crowdCmd    `cmd:"" help:"Time the acknowledgements of 10,000 reporters at one reducer."`
-	Overload overloadCmd `cmd:"" help:"Offer a reducer twice its capacity, and check that it refuses the excess with flat memory."`
-	Soak     soakCmd     `cmd:"" help:"Send ever-new apps and paths for half an hour, and check that memory levels off."`
+	Ingest   ingestCmd    `cmd:"" help:"Measure a reducer's CPU and memory, from HTTP to Kafka, beside vmagent's stream aggregation."`
+	Distinct distinctCmd  `cmd:"" help:"Measure the size and speed of distinct sets, beside Roaring, a Go map, DuckDB and ClickHouse."`
+	Faults   faults.Trial `cmd:"" help:"Break a cluster by a seeded schedule, and check against a ledger that nothing is lost or doubled."`
+	Crowd    crowdCmd     `cmd:"" help:"Time the acknowledgements of 10,000 reporters at one reducer."`
+	Overload overloadCmd  `cmd:"" help:"Offer a reducer twice its capacity, and check that it refuses the excess with flat memory."`
+	Soak     soakCmd      `cmd:"" help:"Send ever-new apps and paths for half an hour, and check that memory levels off."`
 }
 
 func main() {

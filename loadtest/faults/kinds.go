@@ -1,0 +1,74 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// kind is a kind of fault.
+type kind struct {
+	name    string
+	weight  int  // how often it comes in a round
+	hinders bool // it can delay an acknowledgement
+	claims  func(step) []string
+	inject  func(*injector, context.Context, *fault) error
+}
+
+const (
+	addReducer   = "add-reducer"
+	drainReducer = "drain-reducer"
+	ruleReload   = "rule-reload"
+	lostReplies  = "lost-replies"
+)
+
+var kinds = []kind{
+	{"kill-reducer", 4, true, ofVictim("process", "session"), (*injector).killReducer},
+	{"kill-query", 2, false, ofCluster("query"), (*injector).killQuery},
+	{"freeze-reducer", 2, true, ofVictim("process"), (*injector).freeze},
+	{lostReplies, 4, true, ofVictim("replies"), (*injector).loseReplies},
+	{"cut-clients", 3, true, ofVictim("clients"), (*injector).cutClients},
+	{"cut-peers", 3, true, ofCluster(), (*injector).cutPeers},
+	{"cut-zookeeper", 2, true, ofCluster(), (*injector).cutZooKeeper},
+	{"cut-kafka", 3, false, ofCluster(), (*injector).cutKafka},
+	{"expire-session", 1, true, ofVictim("session"), (*injector).expireSession},
+	{"rolling-restart", 1, true, ofEverySeat("process"), (*injector).restartInTurn},
+	{addReducer, 1, false, ofVictim("process", "session"), (*injector).add},
+	// A drain relies on retries coming within --drain-quiet, which is seconds here and not minutes. So
+	// no fault that holds up a client's retry runs beside it.
+	{drainReducer, 1, false, func(s step) []string {
+		return append(ofEverySeat("process", "replies", "clients")(s), ofVictim("session")(s)...)
+	}, (*injector).drain},
+	{"restart-broker", 1, false, ofCluster("broker"), (*injector).restartBroker},
+	{ruleReload, 2, false, ofCluster("rules"), (*injector).reloadRules},
+}
+
+// Kinds returns the names of the kinds of fault.
+func Kinds() (names []string) {
+	for _, k := range kinds {
+		names = append(names, k.name)
+	}
+	return names
+}
+
+func ofCluster(things ...string) func(step) []string {
+	return func(step) []string { return things }
+}
+
+func ofVictim(things ...string) func(step) []string {
+	return func(s step) (claims []string) {
+		for _, thing := range things {
+			claims = append(claims, fmt.Sprint(thing, s.seat))
+		}
+		return claims
+	}
+}
+
+func ofEverySeat(things ...string) func(step) []string {
+	return func(s step) (claims []string) {
+		for s.seat = range seatCount {
+			claims = slices.Concat(claims, ofVictim(things...)(s))
+		}
+		return claims
+	}
+}

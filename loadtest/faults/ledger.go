@@ -1,0 +1,96 @@
+package faults
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/hicam/hicam/internal/flat"
+)
+
+// ledger is what the clients know. It shares only the decoder of batches with the server, and the
+// containers' own counts check that.
+type ledger struct {
+	points, retried, reporters atomic.Int64
+
+	mu           sync.Mutex
+	ids          map[string]bool
+	acknowledged book
+	counted      book // by the containers, without windows
+	entered      time.Time
+
+	zstd  *zstd.Decoder
+	body  []byte
+	batch flat.Batch
+}
+
+func newLedger() *ledger {
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)) // only an option can be wrong
+	return &ledger{ids: map[string]bool{}, acknowledged: newBook(), counted: newBook(), zstd: decoder}
+}
+
+// acknowledge enters a request's body, unless its id is there already, and returns its time.
+func (l *ledger) acknowledge(sent []byte) (timeMS int64, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	b := &l.batch
+	if l.body, err = l.zstd.DecodeAll(sent, l.body[:0]); err == nil {
+		err = b.DecodeProto(l.body)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("an acknowledged batch cannot be read: %w", err)
+	}
+	if l.ids[string(b.ID)] {
+		return b.TimeMS, nil
+	}
+	l.ids[string(b.ID)], l.entered = true, time.Now()
+	l.points.Add(int64(len(b.Points)))
+
+	texts := make([]string, len(b.Strings))
+	for i, text := range b.Strings {
+		texts[i] = string(text)
+	}
+	tag := func(tags []flat.Tag, key string) string {
+		for _, t := range tags {
+			if texts[t.Key] == key {
+				return texts[t.Value]
+			}
+		}
+		return ""
+	}
+	app, start := tag(b.Tags, "app"), b.TimeMS-b.TimeMS%window.Milliseconds()
+	for i := range b.Points {
+		p := &b.Points[i]
+		c := cell{name: texts[p.Name], app: app, path: tag(b.PointTags(p), "path"), op: tag(b.PointTags(p), "op"), window: start}
+		switch p.Kind {
+		case flat.Counter:
+			l.acknowledged.sums[c] += p.Value
+		case flat.Histogram:
+			for _, bucket := range b.Buckets(p) {
+				l.acknowledged.sums[bucketCell(app, start, bucket.LE)] += bucket.Count
+			}
+		case flat.Set:
+			if err := l.acknowledged.addPartial(c, b.Sets[p.Value].Partial); err != nil {
+				return 0, fmt.Errorf("an acknowledged batch: %w", err)
+			}
+		default:
+			return 0, fmt.Errorf("a batch has %s, which no container records", c.name)
+		}
+	}
+	return b.TimeMS, nil
+}
+
+func (l *ledger) enterCounted(counted book) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.counted.merge(counted, asItIs)
+}
+
+func (l *ledger) lastEntry() time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.entered
+}

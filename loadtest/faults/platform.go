@@ -1,0 +1,135 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	apps             = 12 // at a time
+	containersPerApp = 6
+	appLife          = 30 * time.Second
+	reportInterval   = 250 * time.Millisecond
+
+	reportsPerSecond = apps * containersPerApp * int(time.Second/reportInterval)
+	minRate          = reportsPerSecond * len(ops)
+)
+
+// platform is the simulated containers. Each lives for seconds, and another takes its place.
+type platform struct {
+	cluster *cluster
+	ledger  *ledger
+	logFile *os.File
+	log     *slog.Logger
+	paths   int // of each app
+	began   time.Time
+
+	lastMember atomic.Uint64
+	endWork    context.CancelFunc
+	abandoned  atomic.Bool
+	running    sync.WaitGroup
+
+	mu   sync.Mutex
+	taps []*tap // of the containers that have not closed
+}
+
+func startPlatform(c *cluster) (*platform, error) {
+	logFile, err := os.Create(filepath.Join(c.dir, "reporters.log"))
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	p := &platform{
+		cluster: c, ledger: newLedger(), logFile: logFile, log: slog.New(slog.NewTextHandler(logFile, nil)),
+		paths: (c.Rate + minRate - 1) / minRate, began: time.Now(), endWork: cancel,
+	}
+	for place := range apps * containersPerApp {
+		p.running.Go(func() { p.keepFilled(ctx, place) })
+	}
+	return p, nil
+}
+
+func (p *platform) keepFilled(ctx context.Context, place int) {
+	random := rand.New(rand.NewPCG(p.cluster.Seed, uint64(place)+1))
+	queue := place / containersPerApp
+	for n := 0; ctx.Err() == nil; n++ {
+		age := time.Since(p.began) + appLife*time.Duration(queue)/apps // so that apps end at different times
+		c, err := p.startContainer(map[string]string{
+			"app": fmt.Sprintf("application_%d_%d", queue, age/appLife), "user": fmt.Sprint("user", queue),
+			"container": fmt.Sprintf("c_%d_%d", place, n), "host": fmt.Sprint("h", random.IntN(8)),
+		}, random.IntN(waysToDiscover))
+		if err != nil {
+			p.cluster.abort(err)
+			return
+		}
+		c.work(ctx, random, time.Second+time.Duration(random.Int64N(int64(6*time.Second))))
+		p.running.Go(func() {
+			if err := c.close(); err != nil && !p.abandoned.Load() {
+				p.cluster.abort(err)
+			}
+		})
+	}
+}
+
+// finish returns once every reporter has closed with all its batches acknowledged.
+func (p *platform) finish(ctx context.Context) error {
+	p.endWork()
+	defer context.AfterFunc(ctx, func() { p.abandoned.Store(true) })()
+	p.running.Wait()
+	return ctx.Err()
+}
+
+// abandon ends the containers without waiting for the cluster.
+func (p *platform) abandon() {
+	p.abandoned.Store(true)
+	p.endWork()
+	p.running.Wait()
+	_ = p.logFile.Close()
+}
+
+func (p *platform) open() []*tap {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.taps)
+}
+
+func (p *platform) enrol(t *tap) (leave func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.taps = append(p.taps, t)
+	return func() {
+		t.closed.Store(true)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.taps = slices.DeleteFunc(p.taps, func(other *tap) bool { return other == t })
+	}
+}
+
+// homedAt returns the containers whose latest batch had that home.
+func (p *platform) homedAt(id string) []*tap {
+	return slices.DeleteFunc(p.open(), func(t *tap) bool { return t.home.Load() != id })
+}
+
+// settledBefore reports whether all batches that were first sent before then are acknowledged.
+func (p *platform) settledBefore(then time.Time) bool {
+	return !slices.ContainsFunc(p.open(), func(t *tap) bool { return t.waitingSince(then) })
+}
+
+// maxFailover ends the wait for a fail-over well before the hold limit. It is reported as the time.
+const maxFailover = 30 * time.Second
+
+// awaitFailover returns how long after a kill the last of the containers had a newer batch
+// acknowledged, or had delivered all and closed.
+func awaitFailover(ctx context.Context, containers []*tap, killed time.Time) (time.Duration, error) {
+	stuck := func(t *tap) bool { return t.newest.Load() <= killed.UnixMilli() && !t.closed.Load() }
+	err := until(ctx, "a fail-over", func() bool { return !slices.ContainsFunc(containers, stuck) || time.Since(killed) > maxFailover })
+	return time.Since(killed), err
+}

@@ -1,0 +1,129 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+const failoverTarget = 10 * time.Second
+
+// Report is what a trial did and found.
+type Report struct {
+	Faults    map[string]int // by kind
+	Points    int64
+	Retried   int64 // batches that a reporter sent more than once
+	Checks    []Check
+	Failovers []Failover
+
+	trial                                                    Trial
+	elapsed                                                  time.Duration
+	reporters                                                int64
+	batches, events, repeats, windows, ruleSets, overlapping int
+	metrics                                                  map[string]int64 // of all reducers together
+}
+
+// Failover is the time from a kill until every container that was homed at the victim had a newer
+// batch acknowledged by another reducer.
+type Failover struct {
+	Took  time.Duration
+	Alone bool // no other fault was in the reporters' way
+}
+
+// detour is something that happens to a batch because of a fault.
+type detour struct {
+	name     string
+	count    int64
+	required bool // of a run with every kind of fault
+}
+
+func (r *Report) detours() []detour {
+	total := func(name string) int64 { return r.metrics["hicam_batches_"+name+"_total"] }
+	return []detour{
+		{"retried", r.Retried, true}, {"duplicate", total("duplicate"), true}, {"forwarded", total("forwarded"), true},
+		{"held", total("held"), true}, {"handed over", total("handed_over"), true},
+		{"given a new home", total("rehomed"), false}, {"in doubt", total("in_doubt"), false},
+	}
+}
+
+// Err says what was lost or doubled, or that the run did too little to show anything. Times are
+// reported and never fail a run.
+func (r *Report) Err() (err error) {
+	fail := func(format string, args ...any) { err = errors.Join(err, fmt.Errorf(format, args...)) }
+	for _, c := range r.Checks {
+		if c.Lost.Count+c.Doubled.Count > 0 {
+			fail("%s: %d lost and %d doubled, of %d", c.Name, c.Lost.Count, c.Doubled.Count, c.Compared)
+		} else if c.Compared == 0 {
+			fail("%s: there was nothing to compare", c.Name)
+		}
+	}
+	for _, d := range r.detours() {
+		if d.required && d.count == 0 && len(r.trial.Only) == 0 {
+			fail("no batch was %s, so the run proves too little", d.name)
+		}
+	}
+	if r.Faults[ruleReload] > 0 && r.ruleSets < 2 {
+		fail("no reload changed the output")
+	}
+	return err
+}
+
+// String is the report in Markdown.
+func (r *Report) String() string {
+	var b strings.Builder
+	line := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
+	comma := func(n int) string { return humanize.Comma(int64(n)) }
+
+	line("| Check | Compared | Lost | Doubled |\n|---|---|---|---|")
+	for _, c := range r.Checks {
+		line("| %s | %s | %s | %s |", c.Name, comma(c.Compared), comma(c.Lost.Count), comma(c.Doubled.Count))
+	}
+	examples := func(check, verdict string, m Mismatches) {
+		if m.Count > 0 {
+			line("\n%s: %s %s in all. For example:\n- %s", check, verdict, humanize.Comma(m.Amount), strings.Join(m.Examples, "\n- "))
+		}
+	}
+	for _, c := range r.Checks {
+		examples(c.Name, "lost", c.Lost)
+		examples(c.Name, "doubled", c.Doubled)
+	}
+
+	faults := 0
+	line("\n| Fault | Times |\n|---|---|")
+	for _, name := range Kinds() {
+		faults += r.Faults[name]
+		line("| %s | %d |", name, r.Faults[name])
+	}
+	line("\n| Batches | Number |\n|---|---|\n| acknowledged | %s |", comma(r.batches))
+	for _, d := range r.detours() {
+		line("| %s | %s |", d.name, humanize.Comma(d.count))
+	}
+
+	line("\n- Seed %d: %d faults in %v, %d of them begun during another.", r.trial.Seed, faults, r.elapsed.Round(time.Second), r.overlapping)
+	line("- %s points from %s reporters, in %d windows of %v.", humanize.Comma(r.Points), humanize.Comma(r.reporters), r.windows, window)
+	line("- Kafka holds %s events under %d rule sets, and %s repeats of them.", comma(r.events), r.ruleSets, comma(r.repeats))
+	line("- From kill -9 until the last container homed there has a new batch acknowledged, with a report every %v, sessions of %v and a target of %v:",
+		reportInterval, r.trial.SessionTimeout, failoverTarget)
+	line("  - all kills: %s", summarize(r.Failovers))
+	line("  - with no other fault in the way: %s", summarize(slices.DeleteFunc(slices.Clone(r.Failovers), func(f Failover) bool { return !f.Alone })))
+	return b.String()
+}
+
+func summarize(failovers []Failover) string {
+	if len(failovers) == 0 {
+		return "none"
+	}
+	var seconds []float64
+	late := 0
+	for _, f := range failovers {
+		if seconds = append(seconds, f.Took.Seconds()); f.Took > failoverTarget {
+			late++
+		}
+	}
+	slices.Sort(seconds)
+	return fmt.Sprintf("median %.1f s, worst %.1f s; %d of %d past the target", seconds[len(seconds)/2], seconds[len(seconds)-1], late, len(seconds))
+}
