@@ -2,11 +2,13 @@ package access
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/hicam/hicam/internal/respond"
+	"github.com/hicam/hicam/wire"
 )
 
 // Require returns middleware that lets through only those who have one of these roles.
@@ -34,7 +36,7 @@ func (g *Guard) certified(next http.Handler) http.Handler {
 		}
 		g.denials.note(noCertificate, "from", req.RemoteAddr)
 		w.Header().Set("Connection", "close") // only a new handshake can bring another certificate
-		respond.Error(w, http.StatusForbidden, "this server needs a current client certificate from an authority in its --tls-client-ca")
+		turnAway(w, req, http.StatusForbidden, "this server needs a current client certificate from an authority in its --tls-client-ca")
 	})
 }
 
@@ -56,7 +58,7 @@ func (g *Guard) admits(w http.ResponseWriter, req *http.Request, need Role) bool
 		return false
 	}
 	status, message := g.refuse(w, req, need, text != "", has)
-	respond.Error(w, status, message)
+	turnAway(w, req, status, message)
 	return false
 }
 
@@ -80,6 +82,15 @@ func (g *Guard) refuse(w http.ResponseWriter, req *http.Request, need Role, pres
 	g.denials.note(why, "route", req.Pattern, "from", req.RemoteAddr)
 	w.Header().Set("WWW-Authenticate", challenge)
 	return status, message
+}
+
+// turnAway first discards as much as a batch can be. Closing on a sender that is still
+// writing resets the connection, and it would never learn what was wrong.
+func turnAway(w http.ResponseWriter, req *http.Request, status int, message string) {
+	if req.ContentLength <= wire.MaxBodyBytes && req.Header.Get("Expect") == "" {
+		_, _ = io.CopyN(io.Discard, req.Body, wire.MaxBodyBytes) // the read timeout bounds this
+	}
+	respond.Error(w, status, message)
 }
 
 func bearer(req *http.Request) string {

@@ -86,6 +86,20 @@ func TestEachTokenOpensOnlyItsOwnRoutes(t *testing.T) {
 	r.wantLogged("0123456789", 0)
 }
 
+func TestARefusedSenderMayFinishWriting(t *testing.T) {
+	r := newRig(t, allTokens(t))
+	conn := must(net.Dial("tcp", strings.TrimPrefix(r.url, "http://")))
+	defer func() { _ = conn.Close() }()
+	req := must(http.NewRequest(http.MethodPost, r.url+"/send", strings.NewReader(strings.Repeat(" ", 16<<20))))
+	req.Close = true
+	if err := req.Write(conn); err != nil { // as Python and Java do, before they read
+		t.Fatal(err)
+	}
+	if got, err := io.ReadAll(conn); !strings.Contains(string(got), "needs a send token") {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestManyDenialsAreOneLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, log: &transcript{}}
