@@ -88,7 +88,7 @@ func TestItsOwnRoutesAgreeWithTheSpecification(t *testing.T) {
 	must(0, must(http.Post(url+"/v1/batches", "", strings.NewReader(oneBatch))).Body.Close())
 	await(t, url+"/v1/alerts", `"etl"`)
 	spec := must(openapi3.NewLoader().LoadFromData([]byte(get(url + "/v1/openapi.yaml"))))
-	for _, path := range []string{"/v1/status", "/v1/alerts", "/v1/reducers"} {
+	for _, path := range []string{"/v1/status", "/v1/alerts", "/v1/reducers", "/v1/held"} {
 		var reply any
 		must(0, json.Unmarshal([]byte(get(url+path)), &reply))
 		schema := spec.Paths.Find(path).Get.Responses.Status(http.StatusOK).Value.Content.Get("application/json").Schema

@@ -436,6 +436,44 @@ paths:
                   reducers: {$ref: "#/components/schemas/Reducers"}
             text/csv: {schema: {type: string}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/drain:
+    post:
+      operationId: drain
+      security: [{peerToken: []}]
+      summary: Start draining this reducer, and say how far it is, as `hicam drain` does
+      description: Repeat it until `drained`. It answers 409 if there is no other reducer.
+      parameters:
+        - {name: stay, in: query, description: "Once drained, run on until SIGTERM.", schema: {type: boolean}}
+        - {name: id, in: query, description: "Answer 409 unless this is the reducer's id.", schema: {type: string}}
+      responses:
+        "200":
+          description: The drain has begun.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, drained, waiting_for]
+                properties:
+                  id: {type: string}
+                  drained: {type: boolean}
+                  waiting_for: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/held:
+    get:
+      operationId: held
+      security: [{peerToken: []}]
+      summary: What this reducer holds for others
+      responses:
+        "200":
+          description: Bytes, by the id of their home.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [held]
+                properties:
+                  held: {type: object, additionalProperties: {type: integer}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/status:
     get:
       operationId: status
