@@ -3,14 +3,18 @@ MODULES := . e2e
 CLIENTS := ./reporter ./bitmapagg ./discovery
 LINTER  := .cache/bin/golangci-lint
 
-.PHONY: build test prerequisites lint vet clients unit e2e cluster
-.NOTPARALLEL:
+.PHONY: build test prerequisites checks lint vet clients unit e2e cluster
 
 build:
 	@tools/require go cc
 	go build -o bin/hicam ./cmd/hicam
 
-test: prerequisites lint vet clients unit e2e
+# The end-to-end tests mostly wait, so the other checks use the CPU that they leave.
+test: prerequisites
+	@$(MAKE) --no-print-directory -j2 e2e checks
+
+checks:
+	@MAKEFLAGS= nice $(MAKE) --no-print-directory lint vet clients unit
 
 prerequisites:
 	@tools/require go cc java mvn kcat chromium promtool prometheus-alertmanager kubernetes
@@ -25,11 +29,11 @@ clients:
 	tools/check-clients $(CLIENTS)
 
 unit:
-	go test -race ./...
+	go test -race -timeout 30m ./...
 
 # Go's test cache cannot see the binary and the services that these tests run.
 e2e: prerequisites
-	go -C e2e test -race -count=1 -timeout 15m ./...
+	go -C e2e test -race -count=1 -timeout 30m ./...
 
 # Not `go run`, which reports Ctrl-C as a failure.
 cluster: build
