@@ -7,9 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/hicam/hicam/discovery"
+	"github.com/hicam/hicam/reducer"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -19,8 +22,8 @@ type clusterMember struct {
 	id string
 }
 
-func startMembers(t *testing.T, n int, args ...string) (members []clusterMember) {
-	args = append(args, "--role=reducer", "--flush-interval=100ms", "--zookeeper", sharedZooKeeper(t).Addr+"/"+t.Name())
+func startMembers(t testing.TB, n int, args ...string) (members []clusterMember) {
+	args = append(args, "--role=reducer", "--flush-interval=100ms", "--zookeeper", sharedZooKeeper(t).Addr+"/"+strings.ReplaceAll(t.Name(), "/", "-"))
 	for range n {
 		s := startServer(t, args...)
 		id, err := os.ReadFile(filepath.Join(s.DataDir, "reducer", "id"))
@@ -104,6 +107,12 @@ func TestADrainedReducerCanStayAndPastTheHoldLimitItsBatchesMove(t *testing.T) {
 		t.Fatal(status, body)
 	}
 	eventually(t, "a to know that b is draining", func() bool { list := a.listed(); return list[0].Draining || list[1].Draining })
+	for path, wantClosed := range map[string]bool{wire.BatchesPath: true, reducer.HandoffPath: false} {
+		res, err := http.Post(b.URL+path, "", strings.NewReader("{}"))
+		if status, body := answer(res, err); err != nil || res.Close != wantClosed {
+			t.Fatalf("%s: %d %s, want the connection closed: %v", path, status, body, wantClosed)
+		}
+	}
 	eventuallyOK(t, b.server, `{"counters": [{"name": "n", "value": 1}]}`)
 	a.sendFor(b, 2, 200)
 	b.Terminate()
@@ -113,4 +122,65 @@ func TestADrainedReducerCanStayAndPastTheHoldLimitItsBatchesMove(t *testing.T) {
 	eventually(t, "the batch to count as in doubt", func() bool { return a.shows("hicam_batches_in_doubt_total 1") && a.shows("hicam_held_bytes 0") })
 	a.Terminate()
 	a.expectCounted(t, 5)
+}
+
+func TestADrainGoesOnWhenNobodyAsksAfterIt(t *testing.T) {
+	t.Parallel()
+	members := startMembers(t, 3, "--drain-quiet=1s")
+	leaves, stays, last := members[0], members[1], members[2]
+	for url, stay := range map[string]bool{leaves.URL: false, stays.URL: true} {
+		if status, body := answer(http.Post(fmt.Sprint(url, "/v1/drain?stay=", stay), "", nil)); status != 200 || !strings.Contains(body, `"drained":false`) {
+			t.Fatal(status, body)
+		}
+	}
+	eventually(t, "the drain to end", func() bool { return strings.Contains(leaves.Log(), "stopped with every event delivered") })
+	eventually(t, "it to be unlisted", func() bool { return len(stays.listed()) == 2 })
+	mustRunHicam(t, "drain", "--stay", "--server", stays.URL) // which does not wait for the one that has left
+	last.sendFor(stays, 1, 200)
+}
+
+// BenchmarkHandOver times a backlog's way to a home that has come back.
+func BenchmarkHandOver(b *testing.B) {
+	const backlog, senders = 20_000, 32
+	for _, state := range []string{"serving", "draining"} {
+		b.Run(state, func(b *testing.B) {
+			members := startMembers(b, 2)
+			holder, home := members[0], members[1]
+			client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: senders}}
+			defer client.CloseIdleConnections()
+			var rounds int64
+			var took time.Duration
+			for b.Loop() {
+				home.Terminate()
+				var sending sync.WaitGroup
+				for range senders {
+					sending.Go(func() {
+						for range backlog / senders {
+							req, _ := http.NewRequest(http.MethodPost, holder.URL+wire.BatchesPath, strings.NewReader(`{"counters": [{"name": "n", "value": 1}]}`))
+							req.Header.Set(wire.HomeHeader, home.id)
+							if status, body := answer(client.Do(req)); status != http.StatusAccepted {
+								b.Error(status, body)
+								return
+							}
+						}
+					})
+				}
+				sending.Wait()
+				home.Restart()
+				start := time.Now()
+				if state == "draining" {
+					eventually(b, "the drain to begin", func() bool {
+						status, _ := answer(http.Post(home.URL+"/v1/drain?stay=true", "", nil))
+						return status == http.StatusOK
+					})
+				}
+				eventually(b, "the backlog to be handed over", func() bool { return holder.shows("hicam_held_bytes 0") })
+				if !home.shows(fmt.Sprint("hicam_batches_total ", backlog)) {
+					b.Fatal("the home has not counted each batch once")
+				}
+				rounds, took = rounds+1, took+time.Since(start)
+			}
+			b.ReportMetric(float64(rounds*backlog)/took.Seconds(), "batches/s")
+		})
+	}
 }

@@ -2,6 +2,7 @@ package reducer
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -14,6 +15,11 @@ const (
 	mintedIDLength = 26
 	// An envelope has a byte for each set, and a set takes four or more, decoded.
 	maxRecordBytes = wire.MaxBodyBytes + wire.MaxDecodedBytes/4 + 1<<10
+	// Holding leaves this much of the disk to the reducer's own batches, and to moving
+	// a queue: that frees nothing until it is through a segment of its log.
+	holdReserve = 128 << 20
+	// clientRetryTime is for how long HiCam's clients retry a batch.
+	clientRetryTime = time.Hour
 )
 
 // relay forwards a batch to its home, or else holds it. A forward that failed may
@@ -44,10 +50,14 @@ func (r *Reducer) relay(ctx context.Context, memory *lease, b *batch, sent []byt
 			return false, false, err
 		case ctx.Err() != nil:
 			return false, false, errSenderLeft
+		case errors.Is(err, errAway):
+			r.held.stall(b.home)
 		}
 	}
-	if err := r.roomToHold(int64(len(record))); err != nil {
+	if room, err := r.canSpare(int64(len(record)) + holdReserve); err != nil {
 		return false, false, err
+	} else if !room {
+		return false, false, refuse(http.StatusServiceUnavailable, "disk", "the batch's home is away, and this reducer's disk is too full to hold it; retry")
 	}
 	if err := r.held.add(b.home, record, r.opts.HeldBytes); err != nil {
 		return false, false, err
@@ -56,8 +66,8 @@ func (r *Reducer) relay(ctx context.Context, memory *lease, b *batch, sent []byt
 	return false, true, nil
 }
 
-// roomToHold leaves a cut the disk that it needs.
-func (r *Reducer) roomToHold(bytes int64) error {
+// canSpare reports whether the disk has bytes beyond what a cut needs.
+func (r *Reducer) canSpare(bytes int64) (bool, error) {
 	r.mu.Lock()
 	need := diskReserve + bytes + r.live.eventBytes() + r.arrivingBytes.Load()
 	if r.frozen != nil {
@@ -65,10 +75,7 @@ func (r *Reducer) roomToHold(bytes int64) error {
 	}
 	r.mu.Unlock()
 	free, err := r.space.get(r.opts.fs, r.opts.Dir, need)
-	if err == nil && free < need {
-		return refuse(http.StatusServiceUnavailable, "disk", "the batch's home is away, and this reducer's disk is too full to hold it; retry")
-	}
-	return err
+	return free >= need, err
 }
 
 // ServeHandoff takes a batch from a peer; mount it at [HandoffPath], for peers
@@ -103,9 +110,11 @@ func (r *Reducer) takeHandoff(ctx context.Context, memory *lease, record []byte)
 	if reply.Duplicate, err = r.admit(ctx, b, sent); err != nil || reply.Duplicate {
 		return reply, err
 	}
-	if b.rehomed || time.Since(time.UnixMilli(b.receivedMS)) > r.opts.RememberIDs {
+	// What was held may itself be a late retry of what was counted here.
+	sure := r.opts.RememberIDs - min(clientRetryTime, r.opts.RememberIDs/2)
+	if b.rehomed || time.Since(time.UnixMilli(b.receivedMS)) > sure {
 		r.metrics.inDoubt.Inc()
-		r.warnings.warn("in doubt", "counted a batch that may have been counted before: it was held past the hold limit, or for longer than ids are remembered",
+		r.warnings.warn("in doubt", "counted a batch that may have been counted before: it was held past the hold limit, or until its id may have been forgotten",
 			"id", string(b.ID), "first_received", time.UnixMilli(b.receivedMS))
 	}
 	return reply, nil

@@ -51,7 +51,7 @@ func (r *Reducer) handOverLoop(ctx context.Context) {
 			workers.Go(func() {
 				if err := r.handOver(ctx, q); err != nil && ctx.Err() == nil {
 					r.metrics.handoffFailures.Inc()
-					r.warnings.warn("hand over", "holding batches that their home does not take", "home", q.home, "error", err)
+					r.warnings.warn("hand over", "held batches cannot be handed over yet", "home", q.home, "error", err)
 				}
 				r.held.locked(func() { q.busy = false })
 			})
@@ -68,9 +68,15 @@ func (r *Reducer) handOverLoop(ctx context.Context) {
 func (r *Reducer) handOver(ctx context.Context, q *queue) error {
 	// One batch finds out whether the home is there.
 	for records, more := 1, true; more; records = passRecords {
-		var err error
-		more, err = r.pass(q, records, func(record []byte) error { return r.offer(ctx, q.home, record) })
-		r.held.locked(func() { q.moving = err == nil })
+		var empty bool
+		r.held.locked(func() { empty = q.pos == q.durable })
+		err := errUnlisted // known without reading a batch, which may be large
+		if _, listed := r.find(q.home); listed || empty || q.home == r.id {
+			more, err = r.pass(q, records, func(record []byte) error { return r.offer(ctx, q.home, record) })
+		}
+		// Damage is not the home's fault, and new batches must not be held behind it.
+		_, damaged := errors.AsType[*seglog.CorruptError](err)
+		r.held.locked(func() { q.moving = err == nil || damaged })
 		if !errors.Is(err, errAway) {
 			q.absence = absence{}
 		} else if current := r.opts.Cluster.Current(); ctx.Err() == nil {
@@ -145,6 +151,11 @@ func (r *Reducer) keepConflict(record []byte, cause error) error {
 	e, body, err := parseEnvelope(record)
 	if err != nil {
 		return err
+	}
+	if room, err := r.canSpare(int64(len(body)) + holdReserve/2); err != nil {
+		return err
+	} else if !room {
+		return fmt.Errorf("the disk is too full to keep a batch in %s: %w", r.path("conflicts"), cause)
 	}
 	format := "json"
 	if e.proto {

@@ -1,12 +1,16 @@
 package reducer
 
 import (
-	"context"
 	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/hicam/hicam/internal/vfs"
 )
 
 // waitOut steps nodes for a time, in which their hand-overs may fail.
@@ -78,61 +82,117 @@ func TestABatchOlderThanTheMemoryOfIDsIsInDoubt(t *testing.T) {
 	})
 }
 
-func (n *node) expectWaiting(t *testing.T, want ...string) {
-	t.Helper()
-	got := must(n.Drain(context.Background()))
-	for i := range max(len(got), len(want)) {
-		if len(got) != len(want) || !strings.Contains(got[i], want[i]) {
-			t.Fatalf("waiting for %q, want %q", got, want)
-		}
-	}
-}
-
-func TestADrainWaitsForEverythingThatCouldBeLostOrDoubled(t *testing.T) {
+func TestALateRetryThatIsHeldUntilItsIDIsForgottenIsInDoubt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newNetwork(t, "a", "b", "c")
-		a, b, c := w.nodes["a"], w.nodes["b"], w.nodes["c"]
-		a.down, b.down = true, true
-		a.sendFor("b", worth("held by it", 1)).expect(t, 202, "")
-		c.sendFor("a", worth("held for it", 2)).expect(t, 202, "")
-		a.down = false
-		a.expectWaiting(t, "reducer b to say", "reducer c to hand over", "reducer b to take", "2m0s without a batch")
-		if a.Ready() == nil {
-			t.Fatal("a draining reducer is ready")
-		}
-		a.sendFor("b", worth("new", 100)).expect(t, 503, "draining")
-
-		a.list = listOf("a", "c")
-		time.Sleep(3 * time.Minute)
-		must(0, c.step())
-		a.expectWaiting(t, "reducer b, which is away", "reducer b to take", "without a batch", "the next flush")
-
-		a.list, b.down = listOf("a", "b", "c"), false
-		must(0, a.step())
-		must(0, a.cut())
-		time.Sleep(3 * time.Minute)
-		for i := range 8 { // a load balancer's batches pass through, and do not keep it
-			a.sendFor("", worth([]string{"", fmt.Sprint(i)}[i%2], 4)).expect(t, 200, "")
-		}
-		a.expectWaiting(t, "the test sink")
-		must(0, flush(a.Reducer))
-		a.stale = true
-		a.expectWaiting(t, "ZooKeeper")
-		a.stale = false
-		a.expectWaiting(t)
-
-		delete(w.nodes, "a")
+		w := newNetwork(t, "a", "b")
+		a, b := w.nodes["a"], w.nodes["b"]
+		b.sendFor("b", worth("one", 1)).expect(t, 200, "") // which the client does not hear
+		must(0, flush(b.Reducer))
+		b.down = true
+		time.Sleep(50 * time.Minute)
+		a.sendFor("b", worth("one", 1)).expect(t, 202, "")
+		time.Sleep(5*time.Hour + 30*time.Minute)
+		b.reboot(nil)
+		b.down = false
 		w.settle()
-		w.expectSum(1 + 2 + 8*4)
+		if w.expectSum(2); w.inDoubt() != 1 {
+			t.Fatalf("counted twice, with %d in doubt", w.inDoubt())
+		}
 	})
 }
 
-func TestADrainNeedsSomeoneToTakeOver(t *testing.T) {
-	alone, _ := stepped(t, "")
-	last := newNetwork(t, "a").nodes["a"].Reducer
-	for r, want := range map[*Reducer]string{alone: "without ZooKeeper", last: "no other reducer"} {
-		if _, err := r.Drain(context.Background()); err == nil || !strings.Contains(err.Error(), want) || r.Ready() != nil {
-			t.Errorf("%v, want %q", err, want)
+func TestHoldingLeavesTheDiskForOwnBatchesAndForNewHomes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newNetwork(t, "a")
+		a := w.nodes["a"]
+		a.disk.SetFree(holdReserve + diskReserve + 20<<10)
+		var held int64
+		for ; a.sendFor("gone", worth(fmt.Sprint(held), 1)).status == 202; held++ {
+			if held > 1000 {
+				t.Fatal("holding takes the reserve")
+			}
 		}
+		a.sendFor("gone", worth("more", 1)).expect(t, 503, "too full")
+		a.sendFor("a", worth("own", 1)).expect(t, 200, "")
+		waitOut(61*time.Minute, a)
+		w.settle()
+		if w.expectSum(held + 1); held == 0 {
+			t.Fatal("nothing was held")
+		}
+	})
+}
+
+func TestConflictsDoNotFillTheDisk(t *testing.T) {
+	w := newNetwork(t, "a", "b")
+	a, b := w.nodes["a"], w.nodes["b"]
+	b.sendFor("b", worth("one", 1)).expect(t, 200, "")
+	b.down = true
+	a.sendFor("b", worth("one", 2)).expect(t, 202, "")
+	b.down = false
+	a.reboot(nil)
+	a.disk.SetFree(2 * diskReserve)
+	if err := a.step(); err == nil || !strings.Contains(err.Error(), "too full to keep a batch in data/conflicts") {
+		t.Fatal(err)
 	}
+	a.disk.SetFree(holdReserve)
+	if w.settle(); len(must(a.disk.List("data/conflicts"))) != 1 {
+		t.Fatal("the body is not kept")
+	}
+}
+
+func TestOnlyOneSenderWaitsForAHomeThatHangsInMidHandOver(t *testing.T) {
+	w := newNetwork(t, "a", "b")
+	a := w.nodes["a"]
+	w.nodes["b"].down = true
+	a.sendFor("b", worth("first", 1)).expect(t, 202, "")
+	a.held.queues["b"].moving = true // as while a pass is under way
+	for i := range 5 {
+		a.sendFor("b", worth(fmt.Sprint(i), 1)).expect(t, 202, "")
+	}
+	if w.handoffs != 2 {
+		t.Fatalf("%d forwards, want 2", w.handoffs)
+	}
+}
+
+func TestNothingIsHeldBehindDamageWhileItsHomeIsThere(t *testing.T) {
+	w := newNetwork(t, "a", "b")
+	a, b := w.nodes["a"], w.nodes["b"]
+	b.down = true
+	a.sendFor("b", worth("one", 1)).expect(t, 202, "")
+	b.down = false
+	const segment = "data/held/b/0000000000000000.log"
+	must(must(a.disk.Open(segment)).WriteAt([]byte("rot"), 40))
+	if err := a.step(); err == nil || !strings.Contains(err.Error(), segment+" is damaged") {
+		t.Fatal(err)
+	}
+	a.sendFor("b", worth("two", 2)).expect(t, 200, "")
+}
+
+func TestAQueueIsNotReadWhileItsHomeIsUnlisted(t *testing.T) {
+	a := newNetwork(t, "a").nodes["a"]
+	const size = 4 << 20
+	post(a.Reducer, "{}"+strings.Repeat(" ", size), "Hicam-Home", "gone").expect(t, 202, "")
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	err := a.step()
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; err == nil || used >= size {
+		t.Fatalf("%v, with %d bytes allocated", err, used)
+	}
+}
+
+func TestAStrangersFileInAQueueStopsNothing(t *testing.T) {
+	w := newNetwork(t, "a", "b")
+	a, b := w.nodes["a"], w.nodes["b"]
+	a.opts.fs, a.opts.Dir = vfs.Disk, t.TempDir()
+	a.Reducer = must(open(a.opts))
+	defer func() { must(0, a.closeFiles()) }()
+	for i := range 2 {
+		b.down = true
+		a.sendFor("b", worth(fmt.Sprint(i), 1)).expect(t, 202, "")
+		must(0, os.WriteFile(filepath.Join(a.opts.Dir, "held", "b", ".DS_Store"), nil, 0o600))
+		b.down = false
+		w.settle()
+	}
+	w.expectSum(2)
 }

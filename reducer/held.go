@@ -2,31 +2,24 @@ package reducer
 
 import (
 	"errors"
-	"io/fs"
 	"maps"
 	"net/http"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/hicam/hicam/internal/mark"
-	"github.com/hicam/hicam/internal/seglog"
 	"github.com/hicam/hicam/internal/vfs"
 )
 
 const (
 	// A queue has open files and 2 MiB of buffers, and a sender can name any home.
 	maxHeldHomes = 128
-	cursorSuffix = ".cursor"
 	// noLimit is for a batch that moves between queues, and so adds nothing.
 	noLimit = -1
 )
 
-// holds is the batches that wait on disk for their homes. Each home has a log,
-// <home>/, and a mark of how far that is handed over, <home>.cursor. The mark is
-// made first and removed last, so the marks list the queues.
+// holds is the batches that wait on disk for their homes, in a queue for each,
+// and the limits on taking more.
 type holds struct {
 	fs  vfs.FS
 	dir string
@@ -36,63 +29,6 @@ type holds struct {
 	seal   bool  // nothing new is held
 	err    error // only a restart gets past it
 	closed bool
-}
-
-type queue struct {
-	home string
-	log  *seglog.Log
-	mark *mark.Mark
-
-	// Guarded by holds.mu.
-	pos, durable int64
-	arriving     int64     // bytes on their way into the log
-	moving       bool      // its home took the last batch offered
-	movedAt      time.Time // when pos last moved, or the queue was opened
-	busy         bool      // a goroutine is handing it over, and owns absence
-
-	absence absence
-}
-
-func (r *Reducer) openHolds() error {
-	h := &r.held
-	h.fs, h.dir, h.queues = r.opts.fs, r.path("held"), map[string]*queue{}
-	r.closers = append(r.closers, h)
-	if err := h.fs.MakeDir(h.dir); err != nil {
-		return err
-	}
-	names, err := h.fs.List(h.dir)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if home, ok := strings.CutSuffix(name, cursorSuffix); ok {
-			q, err := h.open(home)
-			if err != nil {
-				return err
-			}
-			if err := h.retire(q); err != nil {
-				return err
-			}
-		}
-	}
-	if len(h.queues) > 0 && r.opts.Cluster == nil {
-		return errors.New(h.dir + " holds acknowledged batches for other reducers; run in their cluster (--zookeeper) until they are handed over")
-	}
-	return h.fs.SyncDir(h.dir)
-}
-
-func (h *holds) open(home string) (*queue, error) {
-	m, at, err := mark.Open(h.fs, filepath.Join(h.dir, home+cursorSuffix), 0)
-	if err != nil {
-		return nil, err
-	}
-	log, err := seglog.Open(h.fs, filepath.Join(h.dir, home), at[0])
-	if err != nil {
-		return nil, errors.Join(err, m.Close())
-	}
-	q := &queue{home: home, log: log, mark: m, pos: at[0], durable: log.End(), movedAt: time.Now()}
-	h.queues[home] = q
-	return q, nil
 }
 
 // add returns once the record is durable. Limit is on the bytes of all queues.
@@ -148,46 +84,6 @@ func (h *holds) fail(err error) {
 	}
 }
 
-// advance durably forgets the records before pos.
-func (h *holds) advance(q *queue, pos int64) error {
-	err := q.mark.Set(pos)
-	if err == nil {
-		err = q.log.Trim(pos)
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.fail(err); err == nil {
-		q.pos, q.movedAt = pos, time.Now()
-	}
-	return err
-}
-
-// retire removes a queue if it is empty.
-func (h *holds) retire(q *queue) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if q.bytes() > 0 || h.err != nil {
-		return h.err
-	}
-	delete(h.queues, q.home)
-	err := errors.Join(q.log.Trim(q.pos), q.log.Close(), q.mark.Close())
-	for _, name := range []string{q.home, q.home + cursorSuffix} {
-		if err == nil {
-			if err = h.fs.Remove(filepath.Join(h.dir, name)); errors.Is(err, fs.ErrNotExist) {
-				err = nil
-			}
-		}
-	}
-	if err == nil {
-		err = h.fs.SyncDir(h.dir)
-	}
-	h.fail(err)
-	return err
-}
-
-// bytes needs holds.mu.
-func (q *queue) bytes() int64 { return q.durable - q.pos + q.arriving }
-
 // total needs h.mu.
 func (h *holds) total() (bytes int64) {
 	for _, q := range h.queues {
@@ -217,6 +113,16 @@ func (h *holds) failure() (err error) {
 func (h *holds) failing(home string) (failing bool) {
 	h.locked(func() { failing = h.queues[home] != nil && !h.queues[home].moving })
 	return failing
+}
+
+// stall spares the next senders the wait for a home that has stopped answering.
+// An offer to that home takes much longer to give up than a forward does.
+func (h *holds) stall(home string) {
+	h.locked(func() {
+		if q := h.queues[home]; q != nil {
+			q.moving = false
+		}
+	})
 }
 
 // backlog returns the bytes held for each home, and the longest that one has

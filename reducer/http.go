@@ -42,6 +42,9 @@ func (r *Reducer) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	start := time.Now()
 	o := outcome{home: r.id}
 	err := r.receive(req, start, &o)
+	if r.held.sealed() {
+		w.Header().Set("Connection", "close") // a load balancer moves a client only when it connects anew
+	}
 	r.answer(w, req, start, o, err)
 }
 

@@ -21,8 +21,11 @@ const (
 	HeldPath = "/v1/held"
 )
 
-// errAway means that nothing shows the peer to be there.
-var errAway = errors.New("it is away")
+var (
+	// errAway means that nothing shows the peer to be there.
+	errAway     = errors.New("it is away")
+	errUnlisted = fmt.Errorf("%w: ZooKeeper does not list it", errAway)
+)
 
 // call decodes a peer's answer into reply. The error is errAway, or else the
 // peer's *refusal.
@@ -66,7 +69,7 @@ func (r *Reducer) handOff(ctx context.Context, home string, record []byte) (repl
 	}
 	peer, listed := r.find(home)
 	if !listed {
-		return reply, fmt.Errorf("%w: ZooKeeper does not list it", errAway)
+		return reply, errUnlisted
 	}
 	err = r.call(ctx, peer, http.MethodPost, HandoffPath, record, &reply)
 	return reply, err

@@ -14,8 +14,8 @@
 // [Open] discards what was not committed and replays the journal from there.
 //
 // In a [Cluster], only a batch's home (home.go) counts it. Any other reducer
-// forwards it (handoff.go), or holds it on disk (held.go) and hands it over when
-// the home returns (handover.go).
+// forwards it (handoff.go), or holds it on disk (held.go, queue.go) and hands it
+// over when the home returns (handover.go).
 package reducer
 
 import (
@@ -118,7 +118,7 @@ func open(opts Options) (*Reducer, error) {
 		cutNow:       make(chan struct{}, 1),
 		claims:       map[idKey]chan struct{}{},
 		progress:     make(chan struct{}),
-		leaving:      leaving{peers: map[string]time.Time{}},
+		leaving:      leaving{peers: map[string]sighting{}},
 	}
 	r.rules.Store(opts.Rules)
 	if err := r.recover(); err != nil {

@@ -73,7 +73,10 @@ func (s *server) beginDrain(stay bool) {
 	}
 	s.log.Info("draining")
 	s.cluster.registration.SetDraining()
-	d.web.SetKeepAlivesEnabled(false) // a load balancer moves a client only when it connects anew
+	// This hangs up on idle clients, so that a load balancer moves them. Peers need their
+	// connections kept: one for each batch would slow a hand-over.
+	d.web.SetKeepAlivesEnabled(false)
+	d.web.SetKeepAlivesEnabled(true)
 	var ctx context.Context
 	ctx, d.cancel = context.WithCancel(context.Background())
 	d.running.Go(func() { s.drainUnattended(ctx) })
@@ -87,20 +90,20 @@ func (s *server) drainUnattended(ctx context.Context) {
 			return
 		case <-time.After(unattended):
 		}
+		// Also for one that stays, since this is how its peers learn that it is through.
+		waitingFor, err := s.reducer.Drain(ctx)
 		d.mu.Lock()
 		due := !d.stay && time.Since(d.askedAt) >= unattended
 		d.mu.Unlock()
-		if due {
-			if waitingFor, err := s.reducer.Drain(ctx); err == nil && len(waitingFor) == 0 {
-				s.endDrain()
-			}
+		if due && err == nil && len(waitingFor) == 0 {
+			s.endDrain()
 		}
 	}
 }
 
 func (s *server) endDrain() {
 	s.cluster.drain.end.Do(func() {
-		s.log.Info("drained; the reducer's directory is no longer needed")
+		s.log.Info("drained")
 		close(s.cluster.drained)
 	})
 }
