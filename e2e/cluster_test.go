@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/hicam/hicam/discovery"
-	"github.com/hicam/hicam/reducer"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -107,7 +106,7 @@ func TestADrainedReducerCanStayAndPastTheHoldLimitItsBatchesMove(t *testing.T) {
 		t.Fatal(status, body)
 	}
 	eventually(t, "a to know that b is draining", func() bool { list := a.listed(); return list[0].Draining || list[1].Draining })
-	for path, wantClosed := range map[string]bool{wire.BatchesPath: true, reducer.HandoffPath: false} {
+	for path, wantClosed := range map[string]bool{wire.BatchesPath: true, "/v1/handoff": false} {
 		res, err := http.Post(b.URL+path, "", strings.NewReader("{}"))
 		if status, body := answer(res, err); err != nil || res.Close != wantClosed {
 			t.Fatalf("%s: %d %s, want the connection closed: %v", path, status, body, wantClosed)
