@@ -120,7 +120,7 @@ func TestASecuredClusterCountsOnceWhileEverySecretRotates(t *testing.T) {
 // reportThroughRotation keeps a reporter busy that follows the files. Stopping it returns its total.
 func reportThroughRotation(t *testing.T, keys keyDir, ensemble string) (stop func() int64) {
 	t.Helper()
-	config, err := secret.ClientTLS(keys.path("ca.crt"), keys.path("client.crt"), keys.path("client.key"), nil)
+	config, err := secret.ClientTLS("--tls", keys.path("ca.crt"), keys.path("client.crt"), keys.path("client.key"), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -75,7 +75,7 @@ func TestServersOutliveASecuredZooKeeper(t *testing.T) {
 		"--zookeeper-ca", ca.File, "--zookeeper-cert", cert, "--zookeeper-key", key, "--zookeeper-auth-file", backendFile(t, "hicam:hunter2")}
 	reducers := []*server{startServer(t, args...), startServer(t, args...)}
 
-	clientTLS, err := secret.ClientTLS(ca.File, cert, key, nil)
+	clientTLS, err := secret.ClientTLS("--zookeeper", ca.File, cert, key, nil)
 	m.check(err)
 	clients := []*steadyClient{ // without an app, batches spread over the homes
 		startSteadyClient(t, reporter.Options{ZooKeeper: ensemble, ZooKeeperTLS: clientTLS}),
@@ -196,7 +196,7 @@ func wantZooKeeperMistakesNamed(m *membership, secure string, ca *testcert.CA) {
 		opts := log.options()
 		if tc.ca != "" {
 			var err error
-			opts.TLS, err = secret.ClientTLS(tc.ca, "", "", nil)
+			opts.TLS, err = secret.ClientTLS("--zookeeper", tc.ca, "", "", nil)
 			m.check(err)
 		}
 		w, err := discovery.Watch(tc.address, opts)

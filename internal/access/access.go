@@ -3,8 +3,7 @@
 // tokens and a browser's session.
 //
 // Secrets come from files, which one goroutine reads again and again. A request
-// sees only atomic pointers. No error or log line quotes a file, or the name
-// of one that is not there: people put the secret itself where its file's name belongs.
+// sees only atomic pointers.
 package access
 
 import (
@@ -31,6 +30,8 @@ type Flags struct {
 	ReadTokens     string `placeholder:"FILE" help:"Bearer tokens that may read, and sign in to the dashboard."`
 	PeerTokens     string `placeholder:"FILE" help:"Bearer tokens of reducers and operators. A reducer presents the first."`
 	AllowAnonymous bool   `help:"Listen beyond loopback without tokens. Beside token files: let anyone send or read, if that has no file."`
+
+	AllowPlainPeers bool `help:"With --tls-cert, still send batches and the peer token to reducers without TLS, while a cluster turns it on."`
 }
 
 // Options say where a guard stands.
@@ -144,7 +145,7 @@ func (g *Guard) followTokens(role Role, path string) {
 			started = true
 			list.Store(&tokens)
 			return nil
-		}, &file{flag: role.flag(), path: path})
+		}, file{role.flag(), path})
 	// A hand-off is a way to send, and a profile a way to read: open to all, they would undo the other tokens.
 	case !g.opts.hasTokens() || g.opts.AllowAnonymous && role != Peer:
 		g.open |= role
@@ -176,6 +177,9 @@ func (g *Guard) announce() {
 		} else if g.closed&role != 0 && role != Peer { // check has seen to a server that has peers
 			log.Warn("nobody can use the " + role.String() + " routes, since there is no " + role.flag())
 		}
+	}
+	if g.Secure() && g.opts.AllowPlainPeers {
+		log.Warn("--allow-plain-peers lets batches and the peer token go as plain text; remove it once every reducer has TLS")
 	}
 	if exposed && g.opts.hasTokens() && !g.Secure() {
 		log.Warn("tokens cross the network as plain text; give --tls-cert and --tls-key, unless a proxy or mesh encrypts them")

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hicam/hicam/internal/secret"
 )
 
 // Files are read whole, by name, at this interval. Unlike a watch or a time of
@@ -12,9 +14,22 @@ import (
 // their directory.
 const lookInterval = 500 * time.Millisecond
 
+// A file is a flag that names one.
+type file struct{ flag, path string }
+
+func readAll(files ...file) (texts []string, err error) {
+	texts = make([]string, len(files))
+	for i, f := range files {
+		if texts[i], err = secret.Text(f.flag, f.path); err != nil {
+			return nil, err
+		}
+	}
+	return texts, nil
+}
+
 // A source is the files that must change together, such as a certificate and its key.
 type source struct {
-	files []*file
+	files []file
 	// apply changes nothing if it fails.
 	apply func(texts []string) error
 
@@ -22,7 +37,7 @@ type source struct {
 	complaint       string
 }
 
-func (g *Guard) follow(apply func(texts []string) error, files ...*file) {
+func (g *Guard) follow(apply func(texts []string) error, files ...file) {
 	g.sources = append(g.sources, &source{files: files, apply: apply})
 }
 

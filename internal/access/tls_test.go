@@ -101,13 +101,16 @@ func TestOnlyAWholeMatchingPairReplacesTheCertificate(t *testing.T) {
 	}
 	newCert, newKey := ca.Issue(t, "new")
 	chain := contents(newCert) + contents(ca.File)
-	for i, bad := range [][2]string{{chain, contents(key)}, {chain[:len(chain)-100], contents(newKey)}, {chain, contents(newKey)[:100]}, {"", ""}} {
+	early, earlyKey := selfSigned(t, x509.Certificate{NotBefore: time.Now().Add(time.Hour), NotAfter: time.Now().Add(2 * time.Hour)})
+	for i, bad := range [][2]string{
+		{chain, contents(key)}, {chain[:len(chain)-100], contents(newKey)}, {chain, contents(newKey)[:100]}, {"", ""}, {contents(early), contents(earlyKey)},
+	} {
 		project(t, dir, bad[0], bad[1])
 		r.settle()
 		wantServed("old")
 		r.wantMetric("hicam_secret_reload_failures_total", i+1)
 	}
-	r.wantLogged("the old one stays", 4)
+	r.wantLogged("the old one stays", 5)
 	project(t, dir, chain, contents(newKey))
 	r.settle()
 	wantServed("new")
@@ -176,7 +179,20 @@ func TestThePeerClientFollowsRotation(t *testing.T) {
 	write(flags.PeerTokens, otherToken+"\n"+peerToken)
 	self.settle()
 	after.want(after.ask(peers, "/peer", ""), 200, "")
+}
+
+func TestAReducerWithTLSSendsNothingInTheClearUnlessTold(t *testing.T) {
+	plain := newRig(t, allTokens(t))
+	flags := allTokens(t)
+	flags.TLSCert, flags.TLSKey = testcert.New(t).Issue(t, "reducer")
+	plain.want(plain.ask(newRig(t, flags).PeerClient(), "/peer", "a batch"), 0, "--allow-plain-peers")
+
+	flags.AllowPlainPeers = true
+	lenient := newRig(t, flags)
+	lenient.wantLogged("remove it once every reducer has TLS", 1)
+	plain.want(plain.ask(lenient.PeerClient(), "/peer", "a batch"), 200, "")
+	plain.want(plain.ask(plain.PeerClient(), "/peer", "a batch"), 200, "")
 
 	open := newRig(t, Flags{})
-	open.want(open.ask(peers, "/sign-in", ""), 303, "") // and is not followed
+	open.want(open.ask(plain.PeerClient(), "/sign-in", ""), 303, "") // and is not followed
 }

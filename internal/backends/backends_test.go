@@ -29,11 +29,13 @@ func TestMistakesAreNamedAndSecretsAreNot(t *testing.T) {
 		want string
 	}{
 		{kafka(Kafka{User: "u", PasswordFile: save(t, "hunter2")}), "go together"},
-		{kafka(Kafka{SASL: "plain", User: "u", PasswordFile: "hunter2"}), "--kafka-password-file: cannot read the file that it names: no such file"},
+		{kafka(Kafka{SASL: "plain", User: "u", PasswordFile: "hunter2"}), "--kafka-password-file: no such file"},
 		{kafka(Kafka{SASL: "plain", User: "u", PasswordFile: save(t, "u\nhunter2\n")}), "has 2 lines"},
 		{kafka(Kafka{CA: save(t, "hunter2")}), "holds no PEM certificate"},
 		{kafka(Kafka{Key: save(t, "hunter2")}), "--kafka-cert"},
-		{zooKeeper(ZooKeeper{AuthFile: "u:hunter2"}), "--zookeeper-auth-file: cannot read"},
+		{kafka(Kafka{Cert: save(t, "a"), Key: "-----BEGIN PRIVATE KEY-----\nhunter2"}), "--kafka-key: no such file"},
+		{zooKeeper(ZooKeeper{Cert: save(t, "a"), Key: strings.Repeat("hunter2", 1000)}), "--zookeeper-key: no such file"},
+		{zooKeeper(ZooKeeper{AuthFile: "u:hunter2"}), "--zookeeper-auth-file: no such file"},
 		{zooKeeper(ZooKeeper{AuthFile: save(t, "u:p\nhunter2")}), "entry 2"},
 		{zooKeeper(ZooKeeper{AuthFile: save(t, "u: hunter2")}), "spaces around the colon"},
 		{zooKeeper(ZooKeeper{AuthFile: save(t, `"u:hunter2"`)}), "without quotes"},

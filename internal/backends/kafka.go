@@ -3,7 +3,6 @@ package backends
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 
 	"github.com/hicam/hicam/internal/secret"
@@ -29,7 +28,7 @@ func (k Kafka) Apply(cfg *sink.KafkaConfig) (err error) {
 
 // Security reads the files, and again whenever they have changed.
 func (k Kafka) Security(log *slog.Logger) (s sink.Security, err error) {
-	if s.TLS, err = clientTLS("kafka", k.TLS, k.CA, k.Cert, k.Key, log); err != nil {
+	if s.TLS, err = clientTLS("--kafka", k.TLS, k.CA, k.Cert, k.Key, log); err != nil {
 		return s, err
 	}
 	if k.SASL == "" && k.User == "" && k.PasswordFile == "" {
@@ -38,9 +37,9 @@ func (k Kafka) Security(log *slog.Logger) (s sink.Security, err error) {
 	if k.SASL == "" || k.User == "" || k.PasswordFile == "" {
 		return s, errors.New("--kafka-sasl, --kafka-user and --kafka-password-file go together")
 	}
-	password, err := secret.Watch(func() (string, error) { return secret.Line(k.PasswordFile) }, reloadFailed(log), k.PasswordFile)
+	password, err := secret.Watch(func() (string, error) { return secret.Line("--kafka-password-file", k.PasswordFile) }, reloadFailed(log), k.PasswordFile)
 	if err != nil {
-		return s, fmt.Errorf("--kafka-password-file: %w", withoutName(err))
+		return s, err
 	}
 	s.SASL, s.User, s.Password = k.SASL, k.User, password.Get
 	return s, nil

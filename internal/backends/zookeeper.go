@@ -20,25 +20,28 @@ type ZooKeeper struct {
 	AuthFile       string        `name:"zookeeper-auth-file" placeholder:"FILE" help:"File of user:password, one a line. Only those who have one can then change the list of reducers."`
 }
 
+// Secured reports whether any flag asks for TLS or a password.
+func (z ZooKeeper) Secured() bool { return z != ZooKeeper{SessionTimeout: z.SessionTimeout} }
+
 // Apply sets in opts what the flags say. It reads the files, and again whenever they have changed.
 func (z ZooKeeper) Apply(opts *discovery.Options) (err error) {
 	if z.SessionTimeout != 0 && z.SessionTimeout < time.Second {
 		return errors.New("--zookeeper-session-timeout must be at least 1s")
 	}
 	opts.SessionTimeout = z.SessionTimeout
-	if opts.TLS, err = clientTLS("zookeeper", z.TLS, z.CA, z.Cert, z.Key, opts.Logger); err != nil || z.AuthFile == "" {
+	if opts.TLS, err = clientTLS("--zookeeper", z.TLS, z.CA, z.Cert, z.Key, opts.Logger); err != nil || z.AuthFile == "" {
 		return err
 	}
 	logins, err := secret.Watch(z.readLogins, reloadFailed(opts.Logger), z.AuthFile)
 	if err != nil {
-		return fmt.Errorf("--zookeeper-auth-file: %w", withoutName(err))
+		return err
 	}
 	opts.Logins = logins.Get
 	return nil
 }
 
 func (z ZooKeeper) readLogins() ([]discovery.Login, error) {
-	lines, err := secret.Lines(z.AuthFile)
+	lines, err := secret.Lines("--zookeeper-auth-file", z.AuthFile)
 	if err != nil {
 		return nil, err
 	}
@@ -49,12 +52,12 @@ func (z ZooKeeper) readLogins() ([]discovery.Login, error) {
 		}
 		user, password, _ := strings.Cut(line, ":")
 		if user == "" || password == "" || strings.ContainsAny(user, " \t\"'") || strings.TrimSpace(password) != password {
-			return nil, fmt.Errorf("entry %d of %s is not user:password, without quotes or spaces around the colon", len(logins)+1, z.AuthFile)
+			return nil, fmt.Errorf("--zookeeper-auth-file: entry %d is not user:password, without quotes or spaces around the colon", len(logins)+1)
 		}
 		logins = append(logins, discovery.Login{User: user, Password: password})
 	}
 	if len(logins) == 0 {
-		return nil, fmt.Errorf("%s holds only comments", z.AuthFile)
+		return nil, errors.New("--zookeeper-auth-file: the file holds only comments")
 	}
 	return logins, nil
 }

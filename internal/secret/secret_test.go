@@ -1,7 +1,8 @@
 package secret
 
 import (
-	"bytes"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,7 +45,7 @@ func asSaved(t *testing.T, text string) map[string]string {
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range asSaved(t, "pä ss#:\"\n") {
-		if got, err := Line(save(t, text)); got != `pä ss#:"` || err != nil {
+		if got, err := Line("--x", save(t, text)); got != `pä ss#:"` || err != nil {
 			t.Errorf("%s: %q, %v", name, got, err)
 		}
 	}
@@ -53,7 +54,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	forms["joined without a newline"] = strings.TrimSpace(load(t, cert)) + "\ufeff" + load(t, key)
 	for name, text := range forms {
 		both := save(t, text)
-		if _, err := ClientTLS(both, both, both, nil); err != nil {
+		if _, err := ClientTLS("--x", both, both, both, nil); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -64,7 +65,7 @@ func TestErrorsNameTheCauseAndNotTheSecret(t *testing.T) {
 		" \r\n": "is empty", "hunter2\nhunter2": "has 2 lines", "hunter2\xe4": "not text", "hunter2\x00": "not text",
 		strings.Repeat("hunter2", 1<<20): "larger than",
 	} {
-		if _, err := Line(save(t, text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := Line("--x", save(t, text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %.200v, want %q", err, want)
 		}
 	}
@@ -73,11 +74,12 @@ func TestErrorsNameTheCauseAndNotTheSecret(t *testing.T) {
 	_, otherKey := ca.Issue(t, "b")
 	for want, files := range map[string][3]string{
 		"no PEM certificate": {key, "", ""},
+		"cut short":          {save(t, load(t, ca.File)+load(t, cert)[:100]), "", ""},
 		"go together":        {"", cert, ""},
 		"does not match":     {"", cert, otherKey},
 		"passphrase":         {"", cert, save(t, strings.ReplaceAll(load(t, key), "PRIVATE", "ENCRYPTED PRIVATE"))},
 	} {
-		if _, err := ClientTLS(files[0], files[1], files[2], nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ClientTLS("--x", files[0], files[1], files[2], nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -88,18 +90,35 @@ func TestHalfARotationKeepsTheOldPair(t *testing.T) {
 	cert, key := ca.Issue(t, "old")
 	newCert, newKey := ca.Issue(t, "new")
 	failures := 0
-	pair, err := KeyPair(cert, key, func(error) { failures++ })
+	config, err := ClientTLS("--x", "", cert, key, func(error) { failures++ })
 	must(t, err)
-	old := pair.Get().Certificate[0]
+	presented := func() string {
+		pair, err := config().GetClientCertificate(nil)
+		must(t, err)
+		return pair.Leaf.Subject.CommonName
+	}
 
 	must(t, os.Rename(newCert, cert))
 	for range 3 {
-		if !bytes.Equal(pair.Get().Certificate[0], old) || failures != 1 {
-			t.Fatalf("with the old key: %s, after %d failures", pair.Get().Leaf.Subject, failures)
+		if got := presented(); got != "old" || failures != 1 {
+			t.Fatalf("with the old key: %s, after %d failures", got, failures)
 		}
 	}
 	must(t, os.Rename(newKey, key))
-	if got := pair.Get().Leaf.Subject.CommonName; got != "new" {
+	if got := presented(); got != "new" {
 		t.Errorf("the certificate is %q", got)
+	}
+}
+
+func TestAPipeServesEveryReader(t *testing.T) {
+	r, w, err := os.Pipe()
+	must(t, err)
+	defer func() { _ = r.Close() }()
+	_, err = w.WriteString("hunter2\n")
+	must(t, errors.Join(err, w.Close()))
+	for range 2 { // a reducer and the query role each read Kafka's password
+		if got, err := Line("--x", fmt.Sprintf("/dev/fd/%d", r.Fd())); got != "hunter2" || err != nil {
+			t.Errorf("got %q, %v", got, err)
+		}
 	}
 }

@@ -1,58 +1,18 @@
 package secret
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
-	"strings"
 )
 
-// KeyPair follows a certificate, with its chain, and its key. They may be one file.
-func KeyPair(certFile, keyFile string, failed func(error)) (*File[*tls.Certificate], error) {
-	return Watch(func() (*tls.Certificate, error) {
-		cert, certErr := readPEM(certFile)
-		key, keyErr := readPEM(keyFile)
-		if err := errors.Join(certErr, keyErr); err != nil {
-			return nil, err
-		}
-		if strings.Contains(key, "ENCRYPTED PRIVATE KEY") || strings.Contains(key, "4,ENCRYPTED") {
-			return nil, fmt.Errorf("the key in %s has a passphrase; remove it with openssl pkey", keyFile)
-		}
-		pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
-		if err != nil {
-			return nil, fmt.Errorf("certificate %s with key %s: %w", certFile, keyFile, err)
-		}
-		return &pair, nil
-	}, failed, certFile, keyFile)
-}
-
-// Pool follows a file of one or more CA certificates.
-func Pool(caFile string, failed func(error)) (*File[*x509.CertPool], error) {
-	return Watch(func() (*x509.CertPool, error) {
-		text, err := readPEM(caFile)
-		if err != nil {
-			return nil, err
-		}
-		pool := x509.NewCertPool()
-		if !pool.AppendCertsFromPEM([]byte(text)) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", caFile)
-		}
-		return pool, nil
-	}, failed, caFile)
-}
-
-// readPEM undoes what pasting and cat do to PEM: indentation, and two blocks that share a line.
-func readPEM(path string) (string, error) {
-	lines, err := Lines(path)
-	return strings.ReplaceAll(strings.Join(lines, "\n"), "----------BEGIN", "-----\n-----BEGIN"), err
-}
-
-// ClientTLS returns a function that gives a client's configuration for its next connection. Without
-// a CA it trusts the system's, and without a certificate it presents none.
-func ClientTLS(caFile, certFile, keyFile string, failed func(error)) (func() *tls.Config, error) {
+// ClientTLS follows the files of the flags prefix-ca, prefix-cert and prefix-key, and returns a
+// function that gives a client's configuration for its next connection. Without a CA it trusts the
+// system's, and without a certificate it presents none.
+func ClientTLS(prefix, caFile, certFile, keyFile string, failed func(error)) (func() *tls.Config, error) {
 	if (certFile == "") != (keyFile == "") {
-		return nil, errors.New("a client certificate and its key go together; if one file holds both, name it twice")
+		return nil, fmt.Errorf("%[1]s-cert and %[1]s-key go together; if one file holds both, name it twice", prefix)
 	}
 	var (
 		roots *File[*x509.CertPool]
@@ -60,12 +20,12 @@ func ClientTLS(caFile, certFile, keyFile string, failed func(error)) (func() *tl
 		err   error
 	)
 	if caFile != "" {
-		if roots, err = Pool(caFile, failed); err != nil {
+		if roots, err = Watch(func() (*x509.CertPool, error) { return readPool(prefix+"-ca", caFile) }, failed, caFile); err != nil {
 			return nil, err
 		}
 	}
 	if certFile != "" {
-		if pair, err = KeyPair(certFile, keyFile, failed); err != nil {
+		if pair, err = Watch(func() (*tls.Certificate, error) { return readPair(prefix, certFile, keyFile) }, failed, certFile, keyFile); err != nil {
 			return nil, err
 		}
 	}
@@ -79,4 +39,23 @@ func ClientTLS(caFile, certFile, keyFile string, failed func(error)) (func() *tl
 		}
 		return cfg
 	}, nil
+}
+
+func readPool(flag, path string) (*x509.CertPool, error) {
+	text, err := Text(flag, path)
+	if err != nil {
+		return nil, err
+	}
+	authorities, err := ParseCertificates(flag, text)
+	return Pool(authorities), err
+}
+
+func readPair(prefix, certFile, keyFile string) (*tls.Certificate, error) {
+	chain, chainErr := Text(prefix+"-cert", certFile)
+	key, keyErr := Text(prefix+"-key", keyFile)
+	if err := cmp.Or(chainErr, keyErr); err != nil {
+		return nil, err
+	}
+	pair, err := ParsePair(prefix, chain, key)
+	return &pair, err
 }

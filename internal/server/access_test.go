@@ -97,6 +97,8 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 			if stated := schemes(*cmp.Or(item.GetOperation(method).Security, &spec.Security)); stated != allowed {
 				t.Errorf("%s: the specification says %q, and not %q", route, stated, allowed)
 			}
+		} else if strings.HasPrefix(route, "/v1/") {
+			t.Errorf("the specification lacks %s", route)
 		}
 		if allowed == "open" {
 			return nil
@@ -129,6 +131,19 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	for _, path := range []string{"/healthz", "/readyz", "/sign-in"} {
 		if got := ask(http.MethodGet, path, "").Code; got != http.StatusOK {
 			t.Errorf("%s answers %d", path, got)
+		}
+	}
+}
+
+func TestABackendsFlagsNeedItsAddress(t *testing.T) {
+	for flag, want := range map[string]string{
+		"--kafka-tls": "need --kafka", "--kafka-user=u": "need --kafka", "--zookeeper-ca=f": "need --zookeeper", "--zookeeper-auth-file=f": "need --zookeeper",
+	} {
+		if _, err := kong.Must(&Options{}).Parse([]string{flag}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s alone: %v", flag, err)
+		}
+		if _, err := kong.Must(&Options{}).Parse([]string{flag, "--kafka=127.0.0.1:1", "--zookeeper=127.0.0.1:1"}); err != nil {
+			t.Errorf("%s with an address: %v", flag, err)
 		}
 	}
 }

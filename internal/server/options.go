@@ -85,6 +85,12 @@ func (o *Options) Validate() (err error) {
 	if o.Role == roleQuery && o.EventsFile != "" {
 		err = errors.Join(err, errors.New("--events-file is written by a reducer, and --role query has none; use hicam tail --kafka"))
 	}
+	if len(o.Kafka) == 0 && o.KafkaAccess != (backends.Kafka{}) {
+		err = errors.Join(err, errors.New("the --kafka-* flags need --kafka, the brokers; without it no event goes to Kafka"))
+	}
+	if o.Zookeeper == "" && o.ZooKeeperAccess.Secured() {
+		err = errors.Join(err, errors.New("the --zookeeper-* flags for TLS and passwords need --zookeeper; without it this server joins no cluster"))
+	}
 	return err
 }
 

@@ -458,6 +458,22 @@ paths:
                   drained: {type: boolean}
                   waiting_for: {type: array, items: {type: string}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/handoff:
+    post:
+      operationId: handoff
+      security: [{peerToken: []}]
+      summary: Give a batch to its home, as another reducer does
+      description: >-
+        The batch is never passed on. 409: its id was counted with another body. 421: this reducer is not its home.
+        The header Hicam-Home names the reducer that answered.
+      requestBody:
+        required: true
+        description: One record of the journal, as docs/formats.md describes it.
+        content:
+          application/octet-stream: {schema: {type: string, format: binary}}
+      responses:
+        "200": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/held:
     get:
       operationId: held

@@ -3,40 +3,9 @@ package access
 import (
 	"crypto/tls"
 	"fmt"
-	"net"
-	"net/http"
-	"time"
+
+	"github.com/hicam/hicam/internal/secret"
 )
-
-func newTransport(config *tls.Config) *http.Transport {
-	return &http.Transport{
-		TLSClientConfig: config, DialContext: (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-		TLSHandshakeTimeout: 10 * time.Second,
-		IdleConnTimeout:     90 * time.Second, // less than a server's
-		MaxIdleConnsPerHost: 256,              // each batch that is being forwarded takes one
-	}
-}
-
-// PeerClient returns a client that presents the certificate and the first peer
-// token, as they are at each request. It uses no proxy, and follows no redirect.
-func (g *Guard) PeerClient() *http.Client {
-	return &http.Client{
-		Transport:     peerTransport{g},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-}
-
-type peerTransport struct{ guard *Guard }
-
-func (t peerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if tokens := *t.guard.tokens[Peer].Load(); len(tokens) > 0 {
-		req = req.Clone(req.Context())
-		req.Header.Set("Authorization", "Bearer "+tokens[0].text)
-	}
-	return t.guard.transport.Load().RoundTrip(req)
-}
-
-func (t peerTransport) CloseIdleConnections() { t.guard.transport.Load().CloseIdleConnections() }
 
 // Credentials are the flags of a command that asks a server. Those that hicam serve
 // has too are meant to be shared: beside a server, its environment serves for both.
@@ -53,7 +22,7 @@ func (c Credentials) Token() (string, error) {
 	if c.TokenFile == "" {
 		return "", nil
 	}
-	text, err := (&file{flag: "--token-file", path: c.TokenFile}).read()
+	text, err := secret.Text("--token-file", c.TokenFile)
 	if err != nil {
 		return "", err
 	}
@@ -77,22 +46,22 @@ func (c Credentials) TLS() (*tls.Config, error) {
 	}
 	config := &tls.Config{ServerName: c.TLSServerName}
 	if c.TLSCA != "" {
-		text, err := (&file{flag: "--tls-ca", path: c.TLSCA}).read()
+		text, err := secret.Text("--tls-ca", c.TLSCA)
 		if err != nil {
 			return nil, err
 		}
-		authorities, err := parseCertificates("--tls-ca", text)
+		authorities, err := secret.ParseCertificates("--tls-ca", text)
 		if err != nil {
 			return nil, err
 		}
-		config.RootCAs = pool(authorities)
+		config.RootCAs = secret.Pool(authorities)
 	}
 	if c.TLSCert != "" {
-		texts, err := readAll(&file{flag: "--tls-cert", path: c.TLSCert}, &file{flag: "--tls-key", path: c.TLSKey})
+		texts, err := readAll(file{"--tls-cert", c.TLSCert}, file{"--tls-key", c.TLSKey})
 		if err != nil {
 			return nil, err
 		}
-		pair, err := parsePair(texts[0], texts[1])
+		pair, err := secret.ParsePair("--tls", texts[0], texts[1])
 		if err != nil {
 			return nil, err
 		}
