@@ -25,6 +25,8 @@ const (
 	maxRetryAfter = 5 * time.Minute
 )
 
+var errPlain = errors.New("the reducer is listed without TLS, and option RequireTLS is set")
+
 // verdict is what one attempt proved about a batch.
 type verdict int
 
@@ -40,19 +42,21 @@ const (
 type answer struct {
 	verdict    verdict
 	retryAfter time.Duration
+	timedOut   bool
 	warning    string
 	err        error
 }
 
 // client speaks HTTP to reducers.
 type client struct {
-	http  http.Client
-	token func() string
-	close func()
+	http       http.Client
+	token      func() string
+	requireTLS bool
+	close      func()
 }
 
 func newClient(opts Options) *client {
-	c := &client{token: opts.Token, close: func() {}}
+	c := &client{token: opts.Token, requireTLS: opts.RequireTLS, close: func() {}}
 	if opts.Client != nil {
 		c.http = *opts.Client
 	} else {
@@ -71,6 +75,9 @@ func (c *client) do(ctx context.Context, method, url string, header http.Header,
 	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, nil, err
+	}
+	if c.requireTLS && req.URL.Scheme != "https" {
+		return nil, nil, fmt.Errorf("%s: %w", url, errPlain)
 	}
 	req.Header = header
 	if c.token != nil {
@@ -117,7 +124,7 @@ func (c *client) post(ctx context.Context, base, home string, body []byte) answe
 		// The error alone proves nothing: a transport may have sent the batch
 		// on one connection before it failed to dial another.
 		op, isNet := errors.AsType[*net.OpError](err)
-		if !connected.Load() && (sought.Load() || isNet && op.Op == "dial") {
+		if !connected.Load() && (sought.Load() || isNet && op.Op == "dial" || errors.Is(err, errPlain)) {
 			return answer{verdict: neverLeft, err: err}
 		}
 		return answer{err: err}
@@ -137,7 +144,12 @@ func (c *client) post(ctx context.Context, base, home string, body []byte) answe
 		return answer{verdict: counted, warning: ack.Warning}
 	case http.StatusUnauthorized, http.StatusForbidden:
 		a.verdict = unauthorized
-	case http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType:
+	case http.StatusBadRequest:
+		// It is also how a port with TLS answers plain HTTP, and then nobody has seen the batch.
+		if resp.Header.Get(wire.HomeHeader) != "" {
+			a.verdict = refused
+		}
+	case http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType:
 		a.verdict = refused
 	}
 	return a

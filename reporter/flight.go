@@ -17,14 +17,6 @@ const (
 	maxBackoff     = 30 * time.Second
 	hurriedBackoff = 500 * time.Millisecond // the most, while a caller waits
 
-	// A relay answers in little more than two seconds even if the home is frozen.
-	// Three such attempts fit in ten seconds, since a load balancer may well pick
-	// a frozen reducer twice.
-	quickAttemptTime = 3 * time.Second
-	quickAttempts    = 5
-	slowLinkRate     = 256 << 10 // bytes a second
-	maxAttemptTime   = time.Minute
-
 	// suspectTime is how long a home is passed over, if there are others, once a
 	// relay has had to take its batch. By then a dead one has left the list.
 	suspectTime = 30 * time.Second
@@ -65,6 +57,7 @@ type flight struct {
 	direct     string // the home's base URL, as last known
 	busy       bool   // an attempt is under way
 	failures   int
+	timeouts   int                  // of those
 	turnedAway bool                 // an answer had Retry-After
 	routes     map[string]*setbacks // by base URL
 	notBefore  time.Time            // the home's Retry-After, which holds for every route
@@ -117,13 +110,4 @@ func (f *flight) candidates(v view) []string {
 // is suspended, and the wall clock can be set back.
 func (f *flight) expired(now time.Time) bool {
 	return !f.doubtSince.IsZero() && max(now.Sub(f.doubtSince), now.Round(0).Sub(f.doubtSince)) >= retryTime
-}
-
-// timeout grows after the first failures, so that a slow link gets a batch through.
-func (f *flight) timeout() time.Duration {
-	quick := quickAttemptTime + time.Duration(len(f.body)/slowLinkRate)*time.Second
-	if f.failures < quickAttempts {
-		return quick
-	}
-	return min(quick*time.Duration(2+f.failures-quickAttempts), maxAttemptTime)
 }

@@ -42,6 +42,9 @@ type Options struct {
 	// Client sends the requests, and holds the CA and the client certificate for
 	// reducers that serve TLS. Redirects are never followed.
 	Client *http.Client
+	// RequireTLS keeps batches and the token from any reducer that is listed
+	// without TLS.
+	RequireTLS bool
 	// Token returns the bearer token. It is called for each request, possibly
 	// from several goroutines, so a renewed token takes effect at once. It must
 	// return promptly: Close waits for it.
@@ -81,6 +84,9 @@ func (o Options) resolved() (Options, error) {
 		}
 		if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || strings.ContainsAny(raw, "?#") {
 			return o, fmt.Errorf("option URLs[%d] is %q; write it like http://host:8470", i, raw)
+		}
+		if o.RequireTLS && u.Scheme != "https" {
+			return o, fmt.Errorf("option URLs[%d] is %q; with RequireTLS it must be https", i, raw)
 		}
 	}
 	o.URLs = bases

@@ -25,6 +25,7 @@ type queue struct {
 	shunned  map[string]*setbacks // homes that failed lately
 	suspects map[string]time.Time // homes whose batch another reducer had to take, and when
 	lookups  setbacks             // times that batches waited with no reducer known
+	patience patience
 	lastSeq  uint64
 	hurried  int           // callers waiting in Sync or Close
 	progress chan struct{} // closed and replaced when a batch leaves or is settled
