@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	apps             = 12 // at a time
-	containersPerApp = 6
-	appLife          = 30 * time.Second
-	reportInterval   = 250 * time.Millisecond
+	apps           = 8 // at a time
+	appLife        = 30 * time.Second
+	reportInterval = 250 * time.Millisecond
+	pathsPerReport = 350 // or fewer, at a low rate
 
-	reportsPerSecond = apps * containersPerApp * int(time.Second/reportInterval)
-	minRate          = reportsPerSecond * len(ops)
+	// minRate is one container of each app, with one path.
+	minRate = apps * int(time.Second/reportInterval) * len(ops)
 )
 
 // platform is the simulated containers. Each lives for seconds, and another takes its place.
@@ -29,8 +29,9 @@ type platform struct {
 	ledger  *ledger
 	logFile *os.File
 	log     *slog.Logger
-	paths   int // of each app
 	began   time.Time
+
+	containersPerApp, paths int
 
 	lastMember atomic.Uint64
 	endWork    context.CancelFunc
@@ -49,9 +50,10 @@ func startPlatform(c *cluster) (*platform, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	p := &platform{
 		cluster: c, ledger: newLedger(), logFile: logFile, log: slog.New(slog.NewTextHandler(logFile, nil)),
-		paths: (c.Rate + minRate - 1) / minRate, began: time.Now(), endWork: cancel,
+		began: time.Now(), endWork: cancel, containersPerApp: max(2, 1+c.Rate/minRate/pathsPerReport),
 	}
-	for place := range apps * containersPerApp {
+	p.paths = 1 + c.Rate/minRate/p.containersPerApp
+	for place := range apps * p.containersPerApp {
 		p.running.Go(func() { p.keepFilled(ctx, place) })
 	}
 	return p, nil
@@ -59,7 +61,10 @@ func startPlatform(c *cluster) (*platform, error) {
 
 func (p *platform) keepFilled(ctx context.Context, place int) {
 	random := rand.New(rand.NewPCG(p.cluster.Seed, uint64(place)+1))
-	queue := place / containersPerApp
+	queue := place / p.containersPerApp
+	// A container closes while the next one works. Were there no limit, those that an outage holds up
+	// would pile up until their retries starved the proxies, which are in this process too.
+	closing := make(chan struct{}, 2)
 	for n := 0; ctx.Err() == nil; n++ {
 		age := time.Since(p.began) + appLife*time.Duration(queue)/apps // so that apps end at different times
 		c, err := p.startContainer(map[string]string{
@@ -71,7 +76,9 @@ func (p *platform) keepFilled(ctx context.Context, place int) {
 			return
 		}
 		c.work(ctx, random, time.Second+time.Duration(random.Int64N(int64(6*time.Second))))
+		closing <- struct{}{}
 		p.running.Go(func() {
+			defer func() { <-closing }()
 			if err := c.close(); err != nil && !p.abandoned.Load() {
 				p.cluster.abort(err)
 			}

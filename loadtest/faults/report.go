@@ -106,6 +106,7 @@ func (r *Report) String() string {
 	line("\n- Seed %d: %d faults in %v, %d of them begun during another.", r.trial.Seed, faults, r.elapsed.Round(time.Second), r.overlapping)
 	line("- %s points from %s reporters, in %d windows of %v.", humanize.Comma(r.Points), humanize.Comma(r.reporters), r.windows, window)
 	line("- Kafka holds %s events under %d rule sets, and %s repeats of them.", comma(r.events), r.ruleSets, comma(r.repeats))
+	line("- The reducers' counts of batches lack the last moments before each exit.")
 	line("- From kill -9 until the last container homed there has a new batch acknowledged, with a report every %v, sessions of %v and a target of %v:",
 		reportInterval, r.trial.SessionTimeout, failoverTarget)
 	line("  - all kills: %s", summarize(r.Failovers))
