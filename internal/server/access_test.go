@@ -45,7 +45,7 @@ func guardedRoutes(t *testing.T) chi.Router {
 	must(0, s.openQuery())
 	t.Cleanup(s.closeQuery)
 	must(0, s.openReducer(rules))
-	t.Cleanup(s.closeReducer)
+	t.Cleanup(func() { must(0, s.closeReducer()) })
 	return s.routes()
 }
 

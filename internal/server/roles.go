@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -78,13 +79,21 @@ func (s *server) openReducer(rules *reducer.Rules) (err error) {
 	return nil
 }
 
-func (s *server) closeReducer() {
+// closeReducer fails only after a drain, when there may be no next start.
+func (s *server) closeReducer() error {
 	defer s.sinks.close()
 	ctx, cancel := context.WithTimeout(context.Background(), s.opts.ShutdownTimeout)
 	defer cancel()
-	if err := s.reducer.Close(ctx); err != nil {
-		s.log.Warn("stopped with work left on disk, which the next start takes up", "left", err)
-	} else {
+	err := s.reducer.Close(ctx)
+	if err == nil {
 		s.log.Info("stopped with every event delivered")
+		return nil
+	}
+	select {
+	case <-s.cluster.drained:
+		return fmt.Errorf("a batch came as the drain ended; keep the data directory, start the reducer and drain it again: %w", err)
+	default:
+		s.log.Warn("stopped with work left on disk, which the next start takes up", "left", err)
+		return nil
 	}
 }

@@ -45,7 +45,7 @@ type server struct {
 
 // Run serves until ctx ends, then flushes and delivers for a bounded time. It
 // reads the configuration again each time that reload yields.
-func Run(ctx context.Context, opts Options, log *slog.Logger, reload <-chan os.Signal) error {
+func Run(ctx context.Context, opts Options, log *slog.Logger, reload <-chan os.Signal) (failure error) {
 	s := &server{opts: opts, log: log, registry: prometheus.NewRegistry()}
 	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	pacing, stopPacing := context.WithCancel(context.Background())
@@ -94,7 +94,7 @@ func Run(ctx context.Context, opts Options, log *slog.Logger, reload <-chan os.S
 		if err := s.openReducer(rules); err != nil {
 			return err
 		}
-		defer s.closeReducer()
+		defer func() { failure = errors.Join(failure, s.closeReducer()) }()
 	}
 	if err := s.join(cmp.Or(opts.Advertise, listener.Addr().String())); err != nil {
 		return err

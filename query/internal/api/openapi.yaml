@@ -479,6 +479,11 @@ paths:
       operationId: held
       security: [{peerToken: []}]
       summary: What this reducer holds for others
+      parameters:
+        - name: leaving
+          in: query
+          description: The id of the draining peer that asks, once it holds nothing for this reducer.
+          schema: {type: string}
       responses:
         "200":
           description: Bytes, by the id of their home.
