@@ -54,7 +54,7 @@ func (c *cluster) collect(ctx context.Context, figures map[cell]int64, like cell
 		return fmt.Errorf("%s: the answer has gaps: %v", question, a.Gaps)
 	}
 	for _, row := range a.Rows {
-		at := cell{like.name, row.Tags.App, row.Tags.Path, row.Tags.Op, like.window}
+		at := cell{like.name, row.Tags.App, row.Tags.Dataset, row.Tags.Op, like.window}
 		if !row.Time.IsZero() {
 			at.window = row.Time.UnixMilli()
 		}
@@ -71,9 +71,9 @@ func span(fromMS, toMS int64) string {
 // askSums returns every series in every window of a range. Of a histogram, the API gives the count.
 func (c *cluster) askSums(ctx context.Context, from, to int64) (map[cell]int64, error) {
 	sums, step := map[cell]int64{}, "&step="+window.String()
-	const atOnce = 20 // windows
+	const atOnce = 100 // windows
 	for start := from; start < to; start += atOnce * window.Milliseconds() {
-		question := "/v1/sum?by=app,path,op&name=" + bytesMetric + step + span(start, start+atOnce*window.Milliseconds())
+		question := "/v1/sum?by=app,dataset,op&name=" + bytesMetric + step + span(start, start+atOnce*window.Milliseconds())
 		if err := c.collect(ctx, sums, cell{name: bytesMetric}, question); err != nil {
 			return nil, err
 		}

@@ -13,8 +13,8 @@ import (
 
 // cell is one series in one window.
 type cell struct {
-	name, app, path, op string
-	window              int64 // its start in Unix milliseconds, or 0 for all time
+	name, app, dataset, op string
+	window                 int64 // its start in Unix milliseconds, or 0 for all time
 }
 
 // bucketCell makes a series of each bucket of the histogram.
@@ -23,7 +23,7 @@ func bucketCell(app string, window int64, le float64) cell {
 }
 
 func (c cell) String() string {
-	text := strings.Join(strings.Fields(c.name+" "+c.app+" "+c.op+" "+c.path), " ")
+	text := strings.Join(strings.Fields(c.name+" "+c.app+" "+c.op+" "+c.dataset), " ")
 	if c.window != 0 {
 		text += " at " + time.UnixMilli(c.window).UTC().Format(time.RFC3339)
 	}

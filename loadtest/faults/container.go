@@ -18,6 +18,10 @@ const (
 	usersSet      = "active_users" // of UUIDs
 	blocksSet     = "read_blocks"  // of integers
 
+	// The rules sum an app's paths by dataset, which is a path up to its partition.
+	datasets     = 32
+	partitionKey = "/p="
+
 	membersPerSecond = 20 // for each set and container
 )
 
@@ -29,7 +33,7 @@ var (
 // container records through a real reporter, and keeps a count of its own.
 type container struct {
 	*platform
-	app      string
+	app, op  string
 	reporter *reporter.Reporter
 	tap      *tap
 	leave    func()
@@ -45,7 +49,7 @@ const (
 )
 
 func (p *platform) startContainer(tags map[string]string, way int) (_ *container, err error) {
-	c := &container{platform: p, app: tags["app"], tap: newTap(p), counted: newBook()}
+	c := &container{platform: p, app: tags["app"], op: tags["op"], tap: newTap(p), counted: newBook()}
 	opts := reporter.Options{
 		Tags: tags, Interval: reportInterval, Window: window, CloseTimeout: time.Second,
 		Client: &http.Client{Transport: c.tap}, Token: func() string { return sendToken }, Logger: p.log.With("container", tags["container"]),
@@ -68,27 +72,23 @@ func (p *platform) startContainer(tags map[string]string, way int) (_ *container
 	return c, nil
 }
 
-// work touches every series of the app once for each report. Amounts are positive, so that no loss
+// work touches every path of the app once for each report. Amounts are positive, so that no loss
 // or repeat can leave a sum as it was.
 func (c *container) work(ctx context.Context, random *rand.Rand, life time.Duration) {
-	type file struct {
-		cell    cell
-		counter *reporter.Counter
-		bytes   int64
+	paths := make([]string, c.paths)
+	for i := range paths {
+		paths[i] = datasetName(i%datasets) + partitionKey + strconv.Itoa(i)
 	}
-	files := make([]file, c.paths*len(ops))
-	for i := range files {
-		path, op := fmt.Sprintf("hdfs://nn1/warehouse/t%d/day=%d", i/len(ops)%16, i/len(ops)), ops[i%len(ops)]
-		files[i].cell = cell{name: bytesMetric, app: c.app, path: path, op: op}
-		files[i].counter = c.reporter.Counter(bytesMetric, map[string]string{"path": path, "op": op})
-	}
+	var bytes [datasets]int64
+	tags := map[string]string{}
 	ticker := time.NewTicker(reportInterval)
 	defer ticker.Stop()
 	for tick := range int(life / reportInterval) {
-		for i := range files {
+		for i, path := range paths {
 			n := 1 + random.Int64N(1<<20)
-			files[i].counter.Add(n)
-			files[i].bytes += n
+			tags["path"] = path
+			c.reporter.Add(bytesMetric, tags, n)
+			bytes[i%datasets] += n
 		}
 		bucket, calls := 1+random.IntN(len(latencyBounds)-1), 1+random.Int64N(100)
 		c.reporter.ReportHistogramValueSamples(latencyMetric, nil, nil, latencyBounds[bucket-1], latencyBounds[bucket], calls)
@@ -103,10 +103,12 @@ func (c *container) work(ctx context.Context, random *rand.Rand, life time.Durat
 		}
 		break
 	}
-	for _, f := range files {
-		c.counted.sums[f.cell] += f.bytes
+	for i, n := range bytes[:min(datasets, c.paths)] {
+		c.counted.sums[cell{name: bytesMetric, app: c.app, dataset: datasetName(i), op: c.op}] += n
 	}
 }
+
+func datasetName(i int) string { return fmt.Sprint("gs://t", i) }
 
 // addMembers adds new ones, which a lost batch would take with it, and ones that others have had,
 // which must not count again.

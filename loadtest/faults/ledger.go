@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -49,35 +50,45 @@ func (l *ledger) acknowledge(sent []byte) (timeMS int64, err error) {
 	l.ids[string(b.ID)], l.entered = true, time.Now()
 	l.points.Add(int64(len(b.Points)))
 
-	texts := make([]string, len(b.Strings))
-	for i, text := range b.Strings {
-		texts[i] = string(text)
-	}
-	tag := func(tags []flat.Tag, key string) string {
+	tag := func(tags []flat.Tag, key string) []byte {
 		for _, t := range tags {
-			if texts[t.Key] == key {
-				return texts[t.Value]
+			if string(b.Strings[t.Key]) == key {
+				return b.Strings[t.Value]
 			}
 		}
-		return ""
+		return nil
 	}
-	app, start := tag(b.Tags, "app"), b.TimeMS-b.TimeMS%window.Milliseconds()
+	app, op, start := string(tag(b.Tags, "app")), string(tag(b.Tags, "op")), b.TimeMS-b.TimeMS%window.Milliseconds()
+	// A batch has the paths of a dataset in a row, so most points need no look-up.
+	var row cell
+	var sum int64
+	endRow := func() {
+		if sum != 0 {
+			l.acknowledged.sums[row] += sum
+		}
+	}
+	defer endRow()
 	for i := range b.Points {
 		p := &b.Points[i]
-		c := cell{name: texts[p.Name], app: app, path: tag(b.PointTags(p), "path"), op: tag(b.PointTags(p), "op"), window: start}
+		name := b.Strings[p.Name]
 		switch p.Kind {
 		case flat.Counter:
-			l.acknowledged.sums[c] += p.Value
+			dataset, _, _ := bytes.Cut(tag(b.PointTags(p), "path"), []byte(partitionKey))
+			if string(name) != row.name || string(dataset) != row.dataset {
+				endRow()
+				row, sum = cell{string(name), app, string(dataset), op, start}, 0
+			}
+			sum += p.Value
 		case flat.Histogram:
 			for _, bucket := range b.Buckets(p) {
 				l.acknowledged.sums[bucketCell(app, start, bucket.LE)] += bucket.Count
 			}
 		case flat.Set:
-			if err := l.acknowledged.addPartial(c, b.Sets[p.Value].Partial); err != nil {
+			if err := l.acknowledged.addPartial(cell{name: string(name), app: app, window: start}, b.Sets[p.Value].Partial); err != nil {
 				return 0, fmt.Errorf("an acknowledged batch: %w", err)
 			}
 		default:
-			return 0, fmt.Errorf("a batch has %s, which no container records", c.name)
+			return 0, fmt.Errorf("a batch has %s, which no container records", name)
 		}
 	}
 	return b.TimeMS, nil

@@ -16,11 +16,11 @@ import (
 const (
 	apps           = 8 // at a time
 	appLife        = 30 * time.Second
-	reportInterval = 250 * time.Millisecond
-	pathsPerReport = 350 // or fewer, at a low rate
+	reportInterval = 500 * time.Millisecond
+	pathsPerReport = 2000 // or fewer, at a low rate
 
 	// minRate is one container of each app, with one path.
-	minRate = apps * int(time.Second/reportInterval) * len(ops)
+	minRate = apps * int(time.Second/reportInterval)
 )
 
 // platform is the simulated containers. Each lives for seconds, and another takes its place.
@@ -69,7 +69,7 @@ func (p *platform) keepFilled(ctx context.Context, place int) {
 		age := time.Since(p.began) + appLife*time.Duration(queue)/apps // so that apps end at different times
 		c, err := p.startContainer(map[string]string{
 			"app": fmt.Sprintf("application_%d_%d", queue, age/appLife), "user": fmt.Sprint("user", queue),
-			"container": fmt.Sprintf("c_%d_%d", place, n), "host": fmt.Sprint("h", random.IntN(8)),
+			"container": fmt.Sprintf("c_%d_%d", place, n), "host": fmt.Sprint("h", random.IntN(8)), "op": ops[place%len(ops)],
 		}, random.IntN(waysToDiscover))
 		if err != nil {
 			p.cluster.abort(err)

@@ -11,7 +11,10 @@ import (
 // after one. So each rule set sums the bytes under a name of its own, with tags of its own, and
 // those outputs together must equal the ledger.
 const rulesFormat = `rules:
-  - match: ` + bytesMetric + `
+  - {match: ` + bytesMetric + `, by: [app, dataset, op]}
+  - {match: ` + latencyMetric + `, by: [app]}
+  - {match: ` + usersSet + `, by: [app]}
+  - {match: ` + blocksSet + `, by: [app]}
   - {match: ` + bytesMetric + `, as: %s, by: [%s]}
 query: {timeout: 3m, max_rows: 1000000}
 `

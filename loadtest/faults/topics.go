@@ -30,7 +30,7 @@ type event struct {
 	}
 }
 
-type tags struct{ App, Path, Op string }
+type tags struct{ App, Dataset, Op string }
 
 // topics is what hicam.metrics and hicam.sets hold, taking each event's id once.
 type topics struct {
@@ -53,7 +53,7 @@ func (t *topics) add(e *event, hash uint64) error {
 		return nil
 	}
 	t.contents[e.ID] = hash
-	c := cell{e.Name, e.Tags.App, e.Tags.Path, e.Tags.Op, e.WindowStart}
+	c := cell{e.Name, e.Tags.App, e.Tags.Dataset, e.Tags.Op, e.WindowStart}
 	switch e.Kind {
 	case "counter":
 		if strings.HasPrefix(c.name, rollupMetric) {
