@@ -37,7 +37,7 @@ type Trial struct {
 	Seed           uint64        `default:"1" help:"Decides the faults, their order, victims and lengths."`
 	Faults         int           `default:"200" help:"Inject at least this many. They begin with one of each kind."`
 	Points         int64         `default:"100000000" help:"Go on with faults until this many points are acknowledged."`
-	Rate           int           `default:"170000" help:"Points a second."`
+	Rate           int           `default:"150000" help:"Points a second."`
 	Only           []string      `placeholder:"KIND" help:"Inject only these kinds of fault, named as in the report."`
 	SessionTimeout time.Duration `default:"10s" help:"Of the servers' ZooKeeper sessions."`
 	ForgetIDs      bool          `name:"forget-ids" help:"Switch off the reducers' memory of batch ids, to see the ledger fail."`

@@ -23,7 +23,8 @@ const (
 )
 
 var kinds = []kind{
-	{"kill-reducer", 4, true, ofVictim("process", "session"), (*injector).killReducer},
+	// One kill at a time, since each lasts until its clients have moved to a live reducer.
+	{"kill-reducer", 4, true, func(s step) []string { return append(ofVictim("process", "session")(s), "kill") }, (*injector).killReducer},
 	{"kill-query", 2, false, ofCluster("query"), (*injector).killQuery},
 	{"freeze-reducer", 2, true, ofVictim("process"), (*injector).freeze},
 	{lostReplies, 4, true, ofVictim("replies"), (*injector).loseReplies},
