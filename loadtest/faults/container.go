@@ -48,8 +48,10 @@ const (
 	waysToDiscover
 )
 
+var wayNames = [waysToDiscover]string{"ZooKeeper", "every reducer's URL", "a balancer without health checks"}
+
 func (p *platform) startContainer(tags map[string]string, way int) (_ *container, err error) {
-	c := &container{platform: p, app: tags["app"], op: tags["op"], tap: newTap(p), counted: newBook()}
+	c := &container{platform: p, app: tags["app"], op: tags["op"], tap: newTap(p, way), counted: newBook()}
 	opts := reporter.Options{
 		Tags: tags, Interval: reportInterval, Window: window, CloseTimeout: time.Second,
 		Client: &http.Client{Transport: c.tap}, Token: func() string { return sendToken }, Logger: p.log.With("container", tags["container"]),

@@ -97,7 +97,7 @@ func (f *front) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	if f.losing.Load() > 0 && req.Method == http.MethodPost && response.StatusCode < http.StatusMultipleChoices {
 		// After a broken connection the retry comes at once, and after silence, several flushes later.
 		if f.lost.Add(1)%2 == 0 {
-			<-req.Context().Done()
+			_ = sleep(req.Context(), 4*flushInterval) // or until the sender gives up
 		}
 		must(false)
 	}

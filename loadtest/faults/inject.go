@@ -103,9 +103,9 @@ func (in *injector) end(f *fault) {
 	in.running = slices.DeleteFunc(in.running, func(other *fault) bool { return other == f })
 }
 
-func (in *injector) noteFailover(f *fault, took time.Duration) {
+func (in *injector) noteFailover(f *fault, took [waysToDiscover]time.Duration) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.report.Failovers = append(in.report.Failovers, Failover{Took: took, Alone: !f.crowded})
-	in.log.Info("failed over", "seat", f.seat, "took", took.Round(time.Millisecond), "alone", !f.crowded)
+	in.report.failovers = append(in.report.failovers, failover{took: took, silent: f.silent, alone: !f.crowded})
+	in.log.Info("failed over", "seat", f.seat, "took", slices.Max(took[:]).Round(time.Millisecond), "alone", !f.crowded)
 }

@@ -133,10 +133,15 @@ func (p *platform) settledBefore(then time.Time) bool {
 // maxFailover ends the wait for a fail-over well before the hold limit. It is reported as the time.
 const maxFailover = 30 * time.Second
 
-// awaitFailover returns how long after a kill the last of the containers had a newer batch
-// acknowledged, or had delivered all and closed.
-func awaitFailover(ctx context.Context, containers []*tap, killed time.Time) (time.Duration, error) {
-	stuck := func(t *tap) bool { return t.newest.Load() <= killed.UnixMilli() && !t.closed.Load() }
-	err := until(ctx, "a fail-over", func() bool { return !slices.ContainsFunc(containers, stuck) || time.Since(killed) > maxFailover })
-	return time.Since(killed), err
+// awaitFailover returns, for each way of finding reducers, how long after a kill the last of the
+// containers had a newer batch acknowledged, or had delivered all and closed.
+func awaitFailover(ctx context.Context, stuck []*tap, killed time.Time) (took [waysToDiscover]time.Duration, _ error) {
+	err := until(ctx, "a fail-over", func() bool {
+		stuck = slices.DeleteFunc(stuck, func(t *tap) bool {
+			took[t.way] = time.Since(killed)
+			return t.newest.Load() > killed.UnixMilli() || t.closed.Load()
+		})
+		return len(stuck) == 0 || time.Since(killed) > maxFailover
+	})
+	return took, err
 }

@@ -3,35 +3,25 @@ package faults
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 )
 
-const failoverTarget = 10 * time.Second
-
 // Report is what a trial did and found.
 type Report struct {
-	Faults    map[string]int // by kind
-	Points    int64
-	Retried   int64 // batches that a reporter sent more than once
-	Checks    []Check
-	Failovers []Failover
+	Faults  map[string]int // by kind
+	Points  int64
+	Retried int64 // batches that a reporter sent more than once
+	Checks  []Check
 
 	trial                                                    Trial
 	elapsed                                                  time.Duration
 	reporters                                                int64
 	batches, events, repeats, windows, ruleSets, overlapping int
+	failovers                                                []failover
 	metrics                                                  map[string]int64 // of all reducers together
-}
-
-// Failover is the time from a kill until every container that was homed at the victim had a newer
-// batch acknowledged by another reducer.
-type Failover struct {
-	Took  time.Duration
-	Alone bool // no other fault was in the reporters' way
 }
 
 // detour is something that happens to a batch because of a fault.
@@ -107,24 +97,6 @@ func (r *Report) String() string {
 	line("- %s points from %s reporters, in %d windows of %v.", humanize.Comma(r.Points), humanize.Comma(r.reporters), r.windows, window)
 	line("- Kafka holds %s events under %d rule sets, and %s repeats of them.", comma(r.events), r.ruleSets, comma(r.repeats))
 	line("- The reducers' counts of batches lack the last moments before each exit.")
-	line("- From kill -9 until the last container homed there has a new batch acknowledged, with a report every %v, sessions of %v and a target of %v:",
-		reportInterval, r.trial.SessionTimeout, failoverTarget)
-	line("  - all kills: %s", summarize(r.Failovers))
-	line("  - with no other fault in the way: %s", summarize(slices.DeleteFunc(slices.Clone(r.Failovers), func(f Failover) bool { return !f.Alone })))
-	return b.String()
-}
-
-func summarize(failovers []Failover) string {
-	if len(failovers) == 0 {
-		return "none"
-	}
-	var seconds []float64
-	late := 0
-	for _, f := range failovers {
-		if seconds = append(seconds, f.Took.Seconds()); f.Took > failoverTarget {
-			late++
-		}
-	}
-	slices.Sort(seconds)
-	return fmt.Sprintf("median %.1f s, worst %.1f s; %d of %d past the target", seconds[len(seconds)/2], seconds[len(seconds)-1], late, len(seconds))
+	line("- Reporters report every %v, and the servers' sessions last %v.", reportInterval, r.trial.SessionTimeout)
+	return b.String() + failoverTable(r.failovers)
 }

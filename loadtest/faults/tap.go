@@ -16,6 +16,7 @@ import (
 type tap struct {
 	platform  *platform
 	transport *http.Transport
+	way       int // of finding the reducers
 
 	home   atomic.Value // string: that of the latest acknowledged batch
 	newest atomic.Int64 // the latest time, in Unix milliseconds, of an acknowledged batch
@@ -30,8 +31,8 @@ type attempts struct {
 	count int
 }
 
-func newTap(p *platform) *tap {
-	return &tap{platform: p, transport: new(http.Transport), pending: map[[sha256.Size]byte]*attempts{}}
+func newTap(p *platform, way int) *tap {
+	return &tap{platform: p, way: way, transport: new(http.Transport), pending: map[[sha256.Size]byte]*attempts{}}
 }
 
 func (t *tap) RoundTrip(req *http.Request) (*http.Response, error) {
