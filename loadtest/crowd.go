@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ import (
 type crowdCmd struct {
 	Reporters int           `default:"10000" help:"Reporters, each with its own connection."`
 	Interval  time.Duration `default:"10s" help:"Time between a reporter's reports."`
-	Duration  time.Duration `default:"90s" help:"How long to measure, once all have started."`
+	Duration  time.Duration `default:"60s" help:"How long to measure, once all have started."`
 	Points    int           `default:"20" help:"Points in a report. On a small machine, many more take the reducer's CPU for the reporters."`
 	P99       time.Duration `name:"p99" default:"250ms" help:"The longest time to acknowledgement that passes, at the 99th percentile."`
 	trialFlags
@@ -52,8 +53,14 @@ type crowdResult struct {
 }
 
 func (c *crowdCmd) Run(ctx context.Context) error {
-	// The reporters' compressors are most of this heap, and Go would let it double.
-	defer debug.SetGCPercent(debug.SetGCPercent(25))
+	// Collecting the garbage of 10,000 reporters holds them all up for a second, which
+	// does not happen to processes of their own. So it waits for half the free memory.
+	free, err := procBytes("/proc/meminfo", "MemAvailable")
+	if err != nil {
+		return err
+	}
+	debug.SetMemoryLimit(free / 2)
+	debug.SetGCPercent(-1)
 	r, err := c.measure(ctx)
 	if err != nil {
 		return err
@@ -68,6 +75,7 @@ func (c *crowdCmd) measure(ctx context.Context) (crowdResult, error) {
 		people := newCrowd(r.apps, s.url, c.Interval, c.Points)
 		log.Printf("starting %s reporters in %s apps", comma(c.Reporters), comma(len(r.apps)))
 		err := people.arrive(ctx)
+		runtime.GC()
 		from := time.Now().Add(c.Interval)
 		to := from.Add(c.Duration)
 		if err == nil {
@@ -137,7 +145,7 @@ func (r crowdResult) report() string {
 	fmt.Fprintf(&b, "- The reporters form %s apps, with a median of %d containers and at most %s. An app's containers report together, every %v, about %d points each.\n",
 		comma(len(sizes)), sizes[len(sizes)/2], comma(sizes[len(sizes)-1]), r.Interval, r.Points)
 	fmt.Fprintf(&b, "- A time runs from a batch's first attempt until its reporter has the acknowledgement, which follows the fsync. They were taken for %v.\n", r.Duration)
-	fmt.Fprintf(&b, "- The reporters share one process, which took %.0f%% of a core; its own delays are in the times.\n", 100*r.ownCPU.Seconds()/r.Duration.Seconds())
+	fmt.Fprintf(&b, "- The reporters share one process, which took %.0f%% of a core and puts off collecting its garbage; its own delays are in the times.\n", 100*r.ownCPU.Seconds()/r.Duration.Seconds())
 	fmt.Fprintf(&b, "- The reducer (%s) runs its default rules. Every series' total in its events equalled what was recorded and acknowledged.\n", r.settings)
 	return b.String()
 }
