@@ -27,7 +27,8 @@ type Reader struct {
 	Name        string       // of the file, safe to print
 	First       *FirstHeader // shared by the files of one command; nil for a file by itself
 	Type        bitmapagg.IDType
-	Add         func(id []byte) error // must refuse an id that is not of Type, and not keep id
+	Add         func(id []byte) error      // must refuse an id that is not of Type, and not keep id
+	Merge       func(*bitmapagg.Set) error // takes a partial in Parquet
 	Note        func(text string)
 	MemoryBytes int64 // for DuckDB's buffers
 

@@ -30,18 +30,29 @@ func (r *Reader) Parquet(ctx context.Context, f *os.File, progress func(fraction
 	if err != nil {
 		return err
 	}
-	expression, err := r.asText(fmt.Sprintf("#%d", column+1), types[column])
+	position := fmt.Sprintf("#%d", column+1)
+	ids, err := r.asText(position, types[column])
 	if err != nil {
 		return fmt.Errorf("column %s %w", quote(names[column]), err)
 	}
+	expressions := ids + ", ''"
+	if types[column] == "BLOB" {
+		expressions = r.idsOrPartials(position, ids)
+	}
 	var row int64
-	err = db.scan(ctx, expression+", ''", "read_parquet(?)", func(value, _ []byte, null bool) error {
+	err = db.scan(ctx, expressions, "read_parquet(?)", func(value, label []byte, null bool) (err error) {
 		if row++; row%(1<<16) == 0 {
 			progress(float64(row) / float64(rows))
 		}
-		if null {
+		switch {
+		case null:
 			r.nulls++
-		} else if err := r.take(value, false); err != nil {
+		case string(label) == partialLabel:
+			err = r.takePartial(value)
+		default:
+			err = r.take(value, false)
+		}
+		if err != nil {
 			return fmt.Errorf("row %d: %w", row, err)
 		}
 		return nil

@@ -29,6 +29,9 @@ type File struct {
 	read    atomic.Int64  // bytes of file
 	onRead  func()
 	stored  *bitmapagg.Stored
+	holds   bitmapagg.IDType // of its partials; 0 if it has none, or was not asked
+	spool   *os.File         // the copy that seekable made
+	spooled int64
 	closers []func() error
 }
 
@@ -130,6 +133,9 @@ func (f *File) seekable(tempDir string) (*os.File, int64, error) {
 	if f.direct {
 		return f.file, f.Size, nil
 	}
+	if f.spool != nil {
+		return f.spool, f.spooled, nil
+	}
 	spool, err := os.CreateTemp(tempDir, "hicam-input-")
 	if err != nil {
 		return nil, 0, err
@@ -138,8 +144,9 @@ func (f *File) seekable(tempDir string) (*os.File, int64, error) {
 	if err := os.Remove(spool.Name()); err != nil {
 		return nil, 0, err
 	}
-	size, err := io.Copy(spool, f.content)
-	return spool, size, err
+	f.spool = spool
+	f.spooled, err = io.Copy(spool, f.content)
+	return spool, f.spooled, err
 }
 
 func (f *File) close() (err error) {

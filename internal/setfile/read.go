@@ -86,8 +86,8 @@ func (in *Inputs) read(ctx context.Context, f *File, b *bitmapagg.Builder) error
 		f.onRead = func() { progress(f.read.Load()) }
 	}
 	r := &idfile.Reader{
-		Options: in.opts.Options, Name: f.Name, First: &in.header, Type: in.Type, Add: b.AddBytes, MemoryBytes: in.share(),
-		Note: func(text string) { in.note(f, text) },
+		Options: in.opts.Options, Name: f.Name, First: &in.header, Type: in.Type, Add: b.AddBytes, Merge: b.Merge,
+		MemoryBytes: in.share(), Note: func(text string) { in.note(f, text) },
 	}
 	switch f.Format {
 	case "":

@@ -79,7 +79,29 @@ func (in *Inputs) open(ctx context.Context, names []string) error {
 	if in.opts.Column != "" && in.has(Lines) && !in.has("", CSV, Parquet) {
 		return errors.New("--column has no use, since the format lines has no columns; leave it out, or choose --format csv")
 	}
+	if err := in.findPartialsInParquet(ctx); err != nil {
+		return err
+	}
 	return in.settleType()
+}
+
+// findPartialsInParquet asks only until one file has a value, since a job writes thousands alike.
+func (in *Inputs) findPartialsInParquet(ctx context.Context) error {
+	r := &idfile.Reader{Options: in.opts.Options, MemoryBytes: in.share()}
+	for _, f := range in.Files {
+		if f.Format != Parquet {
+			continue
+		}
+		file, _, err := f.seekable(in.opts.TempDir)
+		if err != nil {
+			return fmt.Errorf("%s: %w", f.Name, err)
+		}
+		var more bool
+		if f.holds, more = r.PartialType(ctx, file); !more {
+			break
+		}
+	}
+	return nil
 }
 
 func (in *Inputs) has(formats ...Format) bool {
@@ -92,7 +114,9 @@ func (in *Inputs) openPartial(f *File) error {
 		return fmt.Errorf("%s: %w", f.Name, err)
 	}
 	f.content = nil
-	f.stored, err = bitmapagg.Open(named{file, f.Name}, size)
+	if f.stored, err = bitmapagg.Open(named{file, f.Name}, size); err == nil {
+		f.holds = f.stored.Type()
+	}
 	return err
 }
 
@@ -113,11 +137,11 @@ func (in *Inputs) settleType() error {
 		switch {
 		case isRoaring:
 			roaring = f
-		case f.stored == nil:
+		case f.holds == 0:
 		case in.Type == 0:
-			in.Type, origin = f.stored.Type(), f.Name+" holds"
-		case in.Type != f.stored.Type():
-			return fmt.Errorf("%s holds %s ids, but %s %s; sets of different types cannot be combined", f.Name, f.stored.Type(), origin, in.Type)
+			in.Type, origin = f.holds, f.Name+" holds"
+		case in.Type != f.holds:
+			return fmt.Errorf("%s holds %s ids, but %s %s; sets of different types cannot be combined", f.Name, f.holds, origin, in.Type)
 		}
 	}
 	switch {
