@@ -1,9 +1,11 @@
 MODULES := . e2e
 # Packages that other programs embed: they must build without cgo and link neither Kafka nor DuckDB.
-CLIENTS := ./reporter ./bitmapagg ./discovery
+CLIENTS := ./reporter ./bitmapagg ./discovery ./fsclient
 LINTER  := .cache/bin/golangci-lint
+# A build is over before the optimising compiler would pay.
+MAVEN   := MAVEN_OPTS="-XX:TieredStopAtLevel=1 $$MAVEN_OPTS" mvn --batch-mode --no-transfer-progress --file jvm/pom.xml
 
-.PHONY: build test prerequisites checks lint vet clients unit e2e cluster
+.PHONY: build test prerequisites checks lint vet clients unit jvm jar e2e cluster
 
 build:
 	@tools/require go cc
@@ -14,7 +16,7 @@ test: prerequisites
 	@$(MAKE) --no-print-directory -j2 e2e checks
 
 checks:
-	@MAKEFLAGS= nice $(MAKE) --no-print-directory lint vet clients unit
+	@MAKEFLAGS= nice $(MAKE) --no-print-directory lint vet clients unit jvm
 
 prerequisites:
 	@tools/require go cc java mvn kcat chromium promtool prometheus-alertmanager kubernetes
@@ -31,9 +33,20 @@ clients:
 unit:
 	go test -race -timeout 30m ./...
 
+# Both leave jvm/target/hicam.jar. The compiler is the linter: any warning fails.
+jvm:
+	@tools/require java mvn
+	$(MAVEN) package
+
+jar:
+	@tools/require java mvn
+	$(MAVEN) --quiet -Dmaven.test.skip package
+
 # Go's test cache cannot see the binary and the services that these tests run.
 e2e: prerequisites
-	go -C e2e test -race -count=1 -timeout 30m ./...
+	go -C e2e test -race -count=1 -timeout 30m .
+	@# Without -race, the SDKs' many packages are compiled once for this, vet and lint.
+	go -C e2e test -count=1 ./sdk
 
 # Not `go run`, which reports Ctrl-C as a failure.
 cluster: build
