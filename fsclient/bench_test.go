@@ -35,9 +35,10 @@ func BenchmarkCall(b *testing.B) {
 
 // BenchmarkCachedReads reads one file from the page cache, 64 KiB at a time, with and without the
 // meter. Passes come in pairs of alternating order, so that noise falls on both alike. The overhead
-// is the median of the pairs; "total" is that of the sums, which a busy machine disturbs.
+// is that of the sums. The median of the pairs is steadier on a busy machine, but lacks the few reads
+// that are timed.
 func BenchmarkCachedReads(b *testing.B) {
-	const size, each = 16 << 20, 64 << 10
+	const each, size = 64 << 10, 1 << 20
 	m, got := newRig(b)
 	plain, p := tempFile(b, make([]byte, size)), make([]byte, each)
 	files := [2]io.ReadSeeker{plain, m.Reader(plain, "/d/f").(io.ReadSeeker)}
@@ -61,7 +62,7 @@ func BenchmarkCachedReads(b *testing.B) {
 		b.Fatalf("%d bytes were counted in %d passes", n, len(ratios))
 	}
 	slices.Sort(ratios)
-	b.ReportMetric(100*(ratios[len(ratios)/2]-1), "%overhead")
-	b.ReportMetric(100*(total[1]/total[0]-1), "%total")
+	b.ReportMetric(100*(ratios[len(ratios)/2]-1), "%median")
+	b.ReportMetric(100*(total[1]/total[0]-1), "%overhead")
 	b.ReportMetric(total[0]/float64(len(ratios)*size/each), "ns/plain-read")
 }

@@ -124,8 +124,16 @@ func TestRandomCallsDoWhatTheyDoOnThePlainFile(t *testing.T) {
 	got.expect(map[string]int64{"file:///out/dt=1": moved["read"] + moved["write"]}, "fs.bytes", "path")
 	got.expect(calls, "fs.calls", "call")
 	got.expect(nil, "fs.errors", "call")
-	// About 54 are expected, and the odds of being outside these bounds are below one in 10^12.
-	if n := got.sum("fs.latency_seconds"); n < 8 || n > 130 {
+}
+
+func TestASampleOfTheReadsIsTimed(t *testing.T) {
+	m, got := newRig(t)
+	f := m.Reader(brokenFile{}, "/d/f")
+	for range 1000 * sampleEvery {
+		_, _ = f.Read(nil)
+	}
+	// The bounds are nine standard deviations out.
+	if n := got.sum("fs.latency_seconds", "call", "read"); n < 700 || n > 1300 {
 		t.Errorf("%d calls were timed", n)
 	}
 }

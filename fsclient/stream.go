@@ -10,17 +10,19 @@ import (
 
 // sampleEvery is how many reads or writes there are to one that is timed. Two readings of the clock
 // and a histogram cost many times what the counting does.
-const sampleEvery = 64
+const sampleEvery = 256
 
 var epoch = time.Now()
+
+func sinceEpoch() time.Duration { return max(time.Since(epoch), 1) }
 
 // sample returns the time since epoch if this call is to be timed, and else 0. Chance needs no shared
 // state, and cannot fall into step with a program's pattern of reads.
 func sample() time.Duration {
-	if rand.Uint32()%sampleEvery != 0 {
+	if rand.Uint64()%sampleEvery != 0 {
 		return 0
 	}
-	return max(time.Since(epoch), 1)
+	return sinceEpoch()
 }
 
 // stream counts one direction of one file.
@@ -54,7 +56,7 @@ func (s *stream) makeCounters() *streamCounters {
 // count records one call, for which sample gave start.
 func (s *stream) count(start time.Duration, n int, err error) {
 	if start != 0 {
-		s.series().took(time.Since(epoch) - start)
+		s.series().took(sinceEpoch() - start)
 	}
 	c := s.counters()
 	c.calls.Add(1)
