@@ -125,7 +125,8 @@ public final class Reporter implements AutoCloseable {
       return options.whyOff();
     }
     String cause = queue.trouble();
-    return cause != null ? cause : ledger.latestLoss();
+    String loss = ledger.latestLoss();
+    return cause == null ? loss : loss == null ? cause : cause + "; " + loss;
   }
 
   /** Delivers what it can within the close timeout, logs what it could not, and stops. */

@@ -39,7 +39,8 @@ public final class TallyReporter implements StatsReporter {
   @SuppressWarnings({"deprecation", "rawtypes"}) // Tally's own signature
   public void reportHistogramValueSamples(
       String name, Map<String, String> tags, com.uber.m3.tally.Buckets buckets, double lower, double upper, long samples) {
-    double gt = lower == -Double.MAX_VALUE ? Double.NEGATIVE_INFINITY : lower;
+    // Tally 0.13 begins its first bucket at MIN_VALUE, which is the least positive number.
+    double gt = lower == Double.MIN_VALUE || lower == -Double.MAX_VALUE ? Double.NEGATIVE_INFINITY : lower;
     double le = upper == Double.MAX_VALUE ? Double.POSITIVE_INFINITY : upper;
     reporter.histogram(name, tags, gt, le, samples);
   }
