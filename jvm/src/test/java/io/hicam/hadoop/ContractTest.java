@@ -3,7 +3,7 @@ package io.hicam.hadoop;
 import static org.junit.Assert.assertTrue;
 
 import java.io.IOException;
-import java.net.URI;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -14,7 +14,6 @@ import org.apache.hadoop.fs.contract.AbstractContractSeekTest;
 import org.apache.hadoop.fs.contract.AbstractContractUnbufferTest;
 import org.apache.hadoop.fs.contract.AbstractContractVectoredReadTest;
 import org.apache.hadoop.fs.contract.AbstractFSContract;
-import org.apache.hadoop.fs.contract.localfs.LocalFSContract;
 import org.junit.AfterClass;
 import org.junit.BeforeClass;
 import org.junit.ClassRule;
@@ -49,47 +48,34 @@ public class ContractTest {
     }
   }
 
-  private static FileSystem metered(URI uri, Configuration conf) throws IOException {
-    Configuration ours = ledger.configuration();
-    for (String key : new String[] {"hicam.urls", "fs.hdfs.impl", "fs.file.impl"}) {
-      conf.set(key, ours.get(key));
-    }
-    return FileSystem.newInstance(uri, conf);
+  private static Contract hdfs(Configuration conf) {
+    return new Contract(conf, new Path(MiniHdfs.uri() + "/contract"), "supports-append", "supports-strict-exceptions",
+        "supports-unbuffer", "supports-hflush", "supports-hsync", "supports-block-locality");
   }
 
-  private static final class Local extends LocalFSContract {
-    Local(Configuration conf) {
-      super(conf);
-    }
-
-    @Override
-    protected FileSystem getLocalFS() throws IOException {
-      return metered(URI.create("file:///"), getConf());
-    }
-
-    @Override
-    protected String getTestDataDir() {
-      return FOLDER.getRoot().getPath();
-    }
+  private static Contract local(Configuration conf) {
+    return new Contract(conf, new Path(FOLDER.getRoot().toURI()), "supports-seek-on-closed-file", "vector-io-early-eof-check");
   }
 
-  private static final class Hdfs extends AbstractFSContract {
+  /** What a file system promises. Hadoop publishes its tests, but not its files of these features. */
+  private static final class Contract extends AbstractFSContract {
+    private final Path root;
     private FileSystem fs;
 
-    Hdfs(Configuration conf) {
+    Contract(Configuration conf, Path root, String... features) {
       super(conf);
-      for (String feature : new String[] {
-        "is-case-sensitive", "rejects-seek-past-eof", "supports-append", "supports-seek", "supports-positioned-readable",
-        "supports-strict-exceptions", "supports-unbuffer", "supports-hflush", "supports-hsync", "supports-block-locality"
-      }) {
-        conf.setBoolean("fs.contract." + feature, true);
-      }
+      this.root = root;
+      Stream.concat(Stream.of(features), Stream.of("is-case-sensitive", "supports-seek", "rejects-seek-past-eof"))
+          .forEach(feature -> conf.setBoolean("fs.contract." + feature, true));
       conf.setInt("fs.contract.test.random-seek-count", 100);
+      conf.setInt("dfs.replication", 1);
+      Configuration metered = ledger.configuration();
+      Stream.of("hicam.urls", "fs.hdfs.impl", "fs.file.impl").forEach(key -> conf.set(key, metered.get(key)));
     }
 
     @Override
     public void init() throws IOException {
-      fs = metered(MiniHdfs.uri(), getConf());
+      fs = FileSystem.newInstance(root.toUri(), getConf());
     }
 
     @Override
@@ -104,68 +90,68 @@ public class ContractTest {
 
     @Override
     public String getScheme() {
-      return "hdfs";
+      return root.toUri().getScheme();
     }
 
     @Override
     public Path getTestPath() {
-      return new Path("/contract");
+      return new Path(root, "test");
     }
   }
 
   public static class HdfsOpen extends AbstractContractOpenTest {
     @Override
     protected AbstractFSContract createContract(Configuration conf) {
-      return new Hdfs(conf);
+      return hdfs(conf);
     }
   }
 
   public static class LocalOpen extends AbstractContractOpenTest {
     @Override
     protected AbstractFSContract createContract(Configuration conf) {
-      return new Local(conf);
+      return local(conf);
     }
   }
 
   public static class HdfsCreate extends AbstractContractCreateTest {
     @Override
     protected AbstractFSContract createContract(Configuration conf) {
-      return new Hdfs(conf);
+      return hdfs(conf);
     }
   }
 
   public static class LocalCreate extends AbstractContractCreateTest {
     @Override
     protected AbstractFSContract createContract(Configuration conf) {
-      return new Local(conf);
+      return local(conf);
     }
   }
 
   public static class HdfsSeek extends AbstractContractSeekTest {
     @Override
     protected AbstractFSContract createContract(Configuration conf) {
-      return new Hdfs(conf);
+      return hdfs(conf);
     }
   }
 
   public static class LocalSeek extends AbstractContractSeekTest {
     @Override
     protected AbstractFSContract createContract(Configuration conf) {
-      return new Local(conf);
+      return local(conf);
     }
   }
 
   public static class HdfsAppend extends AbstractContractAppendTest {
     @Override
     protected AbstractFSContract createContract(Configuration conf) {
-      return new Hdfs(conf);
+      return hdfs(conf);
     }
   }
 
   public static class HdfsUnbuffer extends AbstractContractUnbufferTest {
     @Override
     protected AbstractFSContract createContract(Configuration conf) {
-      return new Hdfs(conf);
+      return hdfs(conf);
     }
   }
 
@@ -176,7 +162,7 @@ public class ContractTest {
 
     @Override
     protected AbstractFSContract createContract(Configuration conf) {
-      return new Hdfs(conf);
+      return hdfs(conf);
     }
   }
 
@@ -187,7 +173,7 @@ public class ContractTest {
 
     @Override
     protected AbstractFSContract createContract(Configuration conf) {
-      return new Local(conf);
+      return local(conf);
     }
   }
 }
