@@ -15,6 +15,11 @@ func nextOnGrid(now time.Time, step, offset time.Duration) time.Time {
 	return now.Round(0).Add(step - past)
 }
 
+// appOffset is how far into each interval the processes of an app report.
+func appOffset(app string, interval time.Duration) time.Duration {
+	return time.Duration(xxhash.Sum64String(app) % uint64(interval))
+}
+
 // keepSchedule ends a period at each window's end, and reports at each of the
 // app's moments. The processes of an app share those moments, so that one flush
 // of a reducer merges them all, while different apps spread over the interval.
@@ -23,7 +28,7 @@ func (r *Reporter) keepSchedule(ctx context.Context) {
 	offset := rand.N(r.interval) // until the app is known
 	for {
 		if app := r.sealer.app(); app != "" {
-			offset = time.Duration(xxhash.Sum64String(app)%uint64(r.interval)) + jitter
+			offset = appOffset(app, r.interval) + jitter
 		}
 		now := time.Now()
 		report := nextOnGrid(now, r.interval, offset)
