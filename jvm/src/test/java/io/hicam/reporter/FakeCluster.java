@@ -8,6 +8,7 @@ import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.net.InetSocketAddress;
+import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -79,6 +80,9 @@ public final class FakeCluster extends ExternalResource {
   protected void before() throws IOException {
     reducers.put("a", a = new Reducer("a"));
     reducers.put("b", b = new Reducer("b"));
+    // On a busy machine, loading these classes could outlast a first attempt and change its route.
+    URI.create(a.url() + "/v1/reducers").toURL().openStream().close();
+    new Received(new Draft(0, Map.of()).body());
   }
 
   @Override
