@@ -145,12 +145,13 @@ public final class Check {
     String name = fs.getClass().getName();
     if (!name.startsWith("io.hicam.")) {
       fail(store + " is a " + name + " that was cached before the setting was made; set it before the JVM starts");
-    } else if (fs.getClass().getClassLoader() != FileSystem.class.getClassLoader()) {
-      fail(store + " was loaded apart from Hadoop, as --jars does, which is too late for executors; use extraClassPath");
     } else if (active && !sameDelivery(fs.getConf())) {
       fail(store + " was cached with other hicam.* settings; set them before the JVM starts");
     } else {
       lines.add("ok    " + store + " is served by " + name);
+    }
+    if (name.startsWith("io.hicam.") && fs.getClass().getClassLoader() != FileSystem.class.getClassLoader()) {
+      lines.add("note  hicam.jar was loaded later than Hadoop, as by --jars, so early I/O misses it; use extraClassPath");
     }
   }
 
