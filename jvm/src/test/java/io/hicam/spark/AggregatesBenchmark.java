@@ -20,7 +20,9 @@ public final class AggregatesBenchmark {
       spark.sql("CREATE TABLE events USING parquet AS SELECT int(id * 90 DIV " + rows + ") AS day, regexp_replace("
           + "md5(string(pmod(xxhash64(id), " + rows / 3 + "))), '(.{8})(.{4})(.{4})(.{4})', '$1-$2-$3-$4-') AS user_id "
           + "FROM range(0, " + rows + ", 1, 4)");
-      long users = time(spark, "COUNT(DISTINCT)", "SELECT count(DISTINCT user_id) FROM events", -1);
+      String plain = "SELECT count(DISTINCT user_id) FROM events";
+      long users = spark.sql(plain).collectAsList().get(0).getLong(0);
+      time(spark, "COUNT(DISTINCT), first", plain, users);
       for (String type : List.of("uuid", "hash64")) {
         String id = "user_id, '" + type + "'";
         String slice = "hicam_slice(" + id + ", 16)";
@@ -34,26 +36,25 @@ public final class AggregatesBenchmark {
         time(spark, type + ", from stored days",
             "SELECT sum(n) FROM (SELECT hicam_count(hicam_merge(ids)) AS n FROM daily_" + type + " GROUP BY slice)", users);
       }
+      time(spark, "COUNT(DISTINCT), last", plain, users); // with the JVM as warm as for any other
       System.out.printf("%d rows, %d users%n", rows, users);
     } finally {
       spark.stop();
     }
   }
 
-  /** Prints the median, and returns the count, which must be {@code wanted} unless that is -1. */
-  private static long time(SparkSession spark, String name, String sql, long wanted) {
+  /** Prints the median, and checks each count. */
+  private static void time(SparkSession spark, String name, String sql, long wanted) {
     double[] seconds = new double[ROUNDS];
-    long count = 0;
     for (int round = 0; round < ROUNDS; round++) {
       long start = System.nanoTime();
-      count = spark.sql(sql).collectAsList().get(0).getLong(0);
+      long count = spark.sql(sql).collectAsList().get(0).getLong(0);
       seconds[round] = (System.nanoTime() - start) / 1e9;
-      if (wanted != -1 && count != wanted) {
+      if (count != wanted) {
         throw new AssertionError(name + " counted " + count + ", not " + wanted);
       }
     }
     Arrays.sort(seconds);
     System.out.printf("%-28s %.2f s (%.2f to %.2f)%n", name, seconds[ROUNDS / 2], seconds[0], seconds[ROUNDS - 1]);
-    return count;
   }
 }
