@@ -4,6 +4,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/hicam/hicam/fsclient/internal/dirs"
 	"github.com/hicam/hicam/reporter"
 )
 
@@ -38,16 +39,22 @@ type callSeries struct {
 	calls, errors *reporter.Counter
 }
 
-// calls returns the series of a scheme. They are kept for good, so schemes must be few.
+// calls returns the series of a scheme. They are kept for good, and a scheme can come from a file's
+// name, hence the limit.
 func (m *Meter) calls(scheme string) *schemeCalls {
 	known, ok := m.schemes.Load(scheme)
 	if !ok {
+		if scheme != dirs.Other && m.schemeCount.Load() >= maxSchemes {
+			return m.calls(dirs.Other)
+		}
 		var s schemeCalls
 		for c, name := range callNames {
 			tags := map[string]string{"call": name, "scheme": scheme}
 			s[c] = callSeries{m.reporter, tags, m.reporter.Counter("fs.calls", tags), m.reporter.Counter("fs.errors", tags)}
 		}
-		known, _ = m.schemes.LoadOrStore(scheme, &s)
+		if known, ok = m.schemes.LoadOrStore(scheme, &s); !ok {
+			m.schemeCount.Add(1)
+		}
 	}
 	return known.(*schemeCalls)
 }

@@ -1,6 +1,7 @@
 package fsclient
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -111,9 +112,19 @@ func copyOnDisk(dst *os.File, src io.Reader, own, peer *stream) (total int64, er
 			peer.counters().bytes.Add(n)
 		}
 	}
-	own.count(0, 0, err)
-	if peer != nil {
-		peer.count(0, 0, nil)
+	// Package os says which end failed, except that the kernel's copy fails as a write.
+	failed := callWrite
+	if cause, ok := errors.AsType[*fs.PathError](err); ok && cause.Op == "read" {
+		failed = callRead
+	}
+	for _, end := range []*stream{own, peer} {
+		switch {
+		case end == nil:
+		case end.op == failed:
+			end.count(0, 0, err)
+		default:
+			end.count(0, 0, nil)
+		}
 	}
 	return total, err
 }

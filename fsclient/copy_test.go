@@ -97,3 +97,22 @@ func TestAFailedCopyCountsWhatMovedAndBlamesTheRightEnd(t *testing.T) {
 	got.expect(map[string]int64{"read": 3, "write": 5}, "fs.bytes", "op")
 	got.expect(map[string]int64{"write": 2}, "fs.errors", "call")
 }
+
+func TestAFailedCopyOnDiskBlamesTheRightEnd(t *testing.T) {
+	// The kernel does not copy to a file that appends, so there package os does the reading.
+	for broken, flag := range map[string]int{"read": os.O_WRONLY | os.O_APPEND, "write": os.O_RDONLY} {
+		m, got := newRig(t)
+		open := func() io.ReadWriteCloser {
+			f, err := os.OpenFile(tempFile(t, []byte("text")).Name(), flag, 0)
+			noError(t, err)
+			t.Cleanup(func() { _ = f.Close() })
+			return m.Writer(f, "/d/f").(io.ReadWriteCloser)
+		}
+		_, toErr := open().(io.WriterTo).WriteTo(open())
+		_, fromErr := open().(io.ReaderFrom).ReadFrom(open())
+		if toErr == nil || fromErr == nil {
+			t.Errorf("the copies gave %v and %v", toErr, fromErr)
+		}
+		got.expect(map[string]int64{broken: 2}, "fs.errors", "call")
+	}
+}

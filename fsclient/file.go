@@ -38,8 +38,8 @@ func (m *Meter) wrap(inner io.Closer, at dirs.Location) io.Closer {
 	f.writer, _ = inner.(io.Writer)
 	f.readerAt, _ = inner.(io.ReaderAt)
 	f.writerAt, _ = inner.(io.WriterAt)
-	f.reads.file, f.reads.op = f, callRead
-	f.writes.file, f.writes.op = f, callWrite
+	f.reads.init(f, callRead)
+	f.writes.init(f, callWrite)
 	return shapes.Like(inner, f)
 }
 
@@ -50,28 +50,28 @@ func meteredFile(v any) *file {
 }
 
 func (f *file) Read(p []byte) (int, error) {
-	start := sample()
+	start := f.reads.sample()
 	n, err := f.reader.Read(p)
 	f.reads.count(start, n, err)
 	return n, err
 }
 
 func (f *file) ReadAt(p []byte, offset int64) (int, error) {
-	start := sample()
+	start := f.reads.sample()
 	n, err := f.readerAt.ReadAt(p, offset)
 	f.reads.count(start, n, err)
 	return n, err
 }
 
 func (f *file) Write(p []byte) (int, error) {
-	start := sample()
+	start := f.writes.sample()
 	n, err := f.writer.Write(p)
 	f.writes.count(start, n, err)
 	return n, err
 }
 
 func (f *file) WriteAt(p []byte, offset int64) (int, error) {
-	start := sample()
+	start := f.writes.sample()
 	n, err := f.writerAt.WriteAt(p, offset)
 	f.writes.count(start, n, err)
 	return n, err
@@ -115,8 +115,11 @@ func (f *file) Sync() error {
 }
 
 func (f *file) Flush() error {
-	if inner, ok := f.inner.(interface{ Flush() error }); ok {
+	switch inner := f.inner.(type) {
+	case interface{ Flush() error }:
 		return f.wrote(inner.Flush())
+	case interface{ Flush() }:
+		inner.Flush()
 	}
 	return nil
 }

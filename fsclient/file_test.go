@@ -3,9 +3,11 @@ package fsclient
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"math/rand/v2"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -135,6 +137,38 @@ func TestASampleOfTheReadsIsTimed(t *testing.T) {
 	// The bounds are nine standard deviations out.
 	if n := got.sum("fs.latency_seconds", "call", "read"); n < 700 || n > 1300 {
 		t.Errorf("%d calls were timed", n)
+	}
+}
+
+func TestFilesThatAreReadOnceAreSampledAlike(t *testing.T) {
+	m, got := newRig(t)
+	for range 100 * sampleEvery {
+		_, _ = m.Reader(brokenFile{}, "/d/f").Read(nil)
+	}
+	if n := got.sum("fs.latency_seconds", "call", "read"); n < 30 || n > 190 {
+		t.Errorf("%d calls were timed", n)
+	}
+}
+
+func TestAFlushThatReturnsNothingIsPassedOn(t *testing.T) {
+	m, _ := newRig(t)
+	inner := httptest.NewRecorder()
+	w := m.Writer(struct {
+		noClose
+		*httptest.ResponseRecorder
+	}{ResponseRecorder: inner}, "/d/f")
+	if err := w.(interface{ Flush() error }).Flush(); err != nil || !inner.Flushed {
+		t.Errorf("flushed is %v: %v", inner.Flushed, err)
+	}
+}
+
+func TestSchemesAreBounded(t *testing.T) {
+	m, got := newRig(t)
+	for i := range maxSchemes + 7 {
+		noError(t, m.Reader(brokenFile{}, fmt.Sprintf("s%d://store/f", i)).Close())
+	}
+	if schemes := got.by("fs.calls", "scheme"); len(schemes) != maxSchemes+1 || schemes["(other)"] != 7 {
+		t.Errorf("%d schemes, and %d calls of others", len(schemes), schemes["(other)"])
 	}
 }
 

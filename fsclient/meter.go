@@ -9,6 +9,7 @@ package fsclient
 import (
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hicam/hicam/fsclient/internal/dirs"
 	"github.com/hicam/hicam/reporter"
@@ -18,6 +19,7 @@ const (
 	defaultMaxPaths = 10_000
 	maxStores       = 1_000 // that keep their name once the paths are used up
 	maxRemotes      = 1_000
+	maxSchemes      = 100
 )
 
 // Meter wraps file systems, files and transports. It is safe for concurrent use.
@@ -30,6 +32,7 @@ type Meter struct {
 	paths, stores, remotes *dirs.Budget
 	folding                sync.Once
 	schemes                sync.Map // of *schemeCalls, by name
+	schemeCount            atomic.Int64
 }
 
 func newMeter(r *reporter.Reporter, maxPaths int) *Meter {
@@ -78,6 +81,7 @@ func (m *Meter) remoteBytes(host string, op call) *reporter.Counter {
 func (m *Meter) noteFolded() {
 	m.reporter.Add("hicam.client.folded", nil, 1)
 	m.folding.Do(func() {
-		slog.Warn("hicam: too many directories or hosts, so further ones are counted as (other); HICAM_MAX_PATHS sets the number of directories")
+		// Aside, since this may be a write of the log itself, which holds the logger's lock.
+		go slog.Warn("hicam: too many directories or hosts, so further ones are counted as (other); HICAM_MAX_PATHS sets the number of directories")
 	})
 }

@@ -29,8 +29,8 @@ type TransportOptions struct {
 // The bytes of objects in S3, Google Cloud Storage and OCI Object Storage are counted as fs.bytes
 // by bucket and directory, and all other bodies as http.bytes by host.
 //
-// Requests and responses pass unchanged, so it can sit on either side of a signer. It fails only
-// for bad options, whether or not metering is on.
+// Requests and responses pass unchanged, so signatures hold. Put it below whatever signs or
+// retries. It fails only for bad options, whether or not metering is on.
 func (m *Meter) Transport(next http.RoundTripper, options TransportOptions) (http.RoundTripper, error) {
 	if next == nil {
 		next = http.DefaultTransport
@@ -43,7 +43,7 @@ func (m *Meter) Transport(next http.RoundTripper, options TransportOptions) (htt
 		return next, nil
 	}
 	if inner, ok := next.(*transport); ok && inner.meter == m {
-		t.next = inner.next // or every byte would count twice
+		t.next, t.inner = inner.next, inner // or every byte would count twice
 	}
 	return t, nil
 }
@@ -51,6 +51,7 @@ func (m *Meter) Transport(next http.RoundTripper, options TransportOptions) (htt
 type transport struct {
 	meter    *Meter
 	next     http.RoundTripper
+	inner    *transport // one that this was put around, which may know other stores
 	stores   objects.Stores
 	s3Scheme string
 }
@@ -80,6 +81,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return t.next.RoundTrip(req) // which says what is wrong
 	}
 	x := &exchange{transport: t, op: t.stores.Classify(req), host: req.URL.Host}
+	if x.op.Scheme == "" && t.inner != nil {
+		return t.inner.RoundTrip(req)
+	}
 	out := x.meterRequest(req)
 	start := time.Now()
 	resp, err := t.next.RoundTrip(out)

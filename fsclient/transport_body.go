@@ -58,7 +58,7 @@ type httpBody struct {
 
 	// bytes is made for the first byte: the object's name can be in the body, and a request that
 	// moves nothing should use up no path.
-	bytes *reporter.Counter
+	bytes atomic.Pointer[reporter.Counter]
 	over  atomic.Bool // it has failed or is closed, which may happen during a read
 }
 
@@ -83,10 +83,12 @@ func (b *httpBody) count(p []byte) {
 	if n == 0 {
 		return
 	}
-	if b.bytes == nil {
-		b.bytes = b.exchange.counter(b.isObject, b.direction)
+	bytes := b.bytes.Load()
+	if bytes == nil {
+		bytes = b.exchange.counter(b.isObject, b.direction)
+		b.bytes.Store(bytes)
 	}
-	b.bytes.Add(int64(n))
+	bytes.Add(int64(n))
 }
 
 func (b *httpBody) Close() error {

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"testing/iotest"
 )
@@ -209,6 +210,30 @@ func TestTransportOptions(t *testing.T) {
 	if n := got.sum("http.bytes"); n != 3 {
 		t.Errorf("wrapped twice, it counted %d of 3 bytes", n)
 	}
+}
+
+func TestATransportAroundAnotherKeepsItsEndpoints(t *testing.T) {
+	m, got := newRig(t)
+	inner := meteredTransport(t, m, answering(200, "123"), TransportOptions{S3: []string{"a.example"}})
+	outer := meteredTransport(t, m, inner, TransportOptions{GCS: []string{"b.example"}})
+	for _, host := range []string{"a.example", "b.example", "s3.amazonaws.com"} {
+		roundTrip(t, outer, httpRequest(t, "GET", "https://"+host+"/lake/f", ""))
+	}
+	got.expect(map[string]int64{"s3a://lake": 6, "gs://lake": 3}, "fs.bytes", "path")
+	got.expect(nil, "http.bytes", "remote")
+}
+
+func TestABodyIsAsSafeForConcurrentReadsAsBefore(t *testing.T) {
+	m, got := newRig(t)
+	resp, _ := meteredTransport(t, m, roundTripFunc(func(*http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: 200, Body: io.NopCloser(endlessBody{})}, nil
+	}), TransportOptions{}).RoundTrip(httpRequest(t, "GET", "https://lake.s3.amazonaws.com/a", ""))
+	var wg sync.WaitGroup
+	for range 8 {
+		wg.Go(func() { _, _ = resp.Body.Read(make([]byte, 5)) })
+	}
+	wg.Wait()
+	got.expect(map[string]int64{"s3a://lake": 40}, "fs.bytes", "path")
 }
 
 func BenchmarkTransport(b *testing.B) {

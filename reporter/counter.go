@@ -15,6 +15,8 @@ type Counter struct {
 	next   *Counter    // owned by whoever set listed, then by the drain
 	r      *Reporter
 	key    []byte
+
+	countKey []byte // nil unless this is inside a Pair, and n holds two numbers
 }
 
 // Counter returns a new handle on a counter. It does not keep tags.
@@ -39,13 +41,63 @@ func (c *Counter) Add(delta int64) {
 		return
 	}
 	if n := c.n.Add(delta); n > maxHandleSum || n < -maxHandleSum {
-		c.record(c.n.Swap(0))
+		c.take()
 	}
 	// The drain clears listed before it takes n. So either it takes this delta,
 	// or this load sees false and lists the handle again.
 	if !c.listed.Load() {
 		c.r.list(c)
 	}
+}
+
+// Pair is a handle on a sum and on the number of its terms, such as bytes and
+// reads. Adding to both costs what adding to one [Counter] does.
+type Pair struct {
+	packed Counter
+	sum    *Counter // for the terms that do not fit
+}
+
+// A Pair's word has the count above the sum. Terms are small enough that the
+// count overflows first, and the word is emptied when the count is half way
+// there, which makes it negative.
+const (
+	pairSumBits = 42
+	maxPairTerm = 1 << (pairSumBits - (64 - pairSumBits))
+)
+
+// Pair returns a new handle on the series of sum and of count.
+func (r *Reporter) Pair(sum, count *Counter) *Pair {
+	return &Pair{packed: Counter{r: r, key: sum.key, countKey: count.key}, sum: sum}
+}
+
+// Add adds term to the sum and 1 to the count, without allocating. It returns
+// which call this is, from 1, since the handle was last reported.
+func (p *Pair) Add(term int64) int {
+	if uint64(term) > maxPairTerm {
+		p.sum.Add(term)
+		term = 0
+	}
+	c := &p.packed
+	word := c.n.Add(1<<pairSumBits | term)
+	if word < 0 {
+		c.r.handles.draining.Lock() // or a drain could return while these amounts are on their way
+		c.take()
+		c.r.handles.draining.Unlock()
+	}
+	if !c.listed.Load() {
+		c.r.list(c)
+	}
+	return int(uint64(word) >> pairSumBits)
+}
+
+// take moves what the handle holds to the accumulator.
+func (c *Counter) take() {
+	n := c.n.Swap(0)
+	if c.countKey != nil && n != 0 {
+		_ = c.r.recordKey(c.countKey, sample{kind: counterKind, n: int64(uint64(n) >> pairSumBits)})
+		n &= 1<<pairSumBits - 1
+	}
+	c.record(n)
 }
 
 func (c *Counter) record(delta int64) {
@@ -101,7 +153,7 @@ func (r *Reporter) drainHandles() {
 		next := c.next
 		c.next = nil
 		c.listed.Store(false)
-		c.record(c.n.Swap(0))
+		c.take()
 		c = next
 	}
 }

@@ -54,6 +54,14 @@ func TestLocations(t *testing.T) {
 		{"", "s3a://KEY:SECRET/SECRET/f", "s3a:///"},
 		{"", "https://host/a/f?X-Amz-Credential=SECRET/2026/s3&by=a@b/c", "https://host/a"},
 		{"https://host?sig=SECRET/x", "a/f", "https://host/a"},
+		{"https://host", "/a/f?X-Amz-Credential=SECRET/2026/s3", "https://host/a"},
+		{"", "https://host/a/f#token=SECRET/x", "https://host/a"},
+		{"", "https://host/p/SECRET/n/ns/b/lake/o/a/f", "https://host/n/ns/b/lake/o/a"},
+		{"https://host/p/SECRET", "n/ns/b/lake/o/f", "https://host/n/ns/b/lake/o"},
+		{"", "s3a:/KEY:SECRET/SECRET@lake/a/f", "s3a://lake/a"},
+		{"", " s3a://KEY:SECRET@lake/a/f", "s3a://lake/a"},
+		{"", "hdfs:/user/ada@corp/f", "hdfs:///user/ada@corp"},
+		{"hdfs://", "a/f", "hdfs:///a"},
 	} {
 		if got := tag(c[0], c[1]); got != c[2] {
 			t.Errorf("%q and %q give %s, not %s", c[0], c[1], got, c[2])

@@ -17,8 +17,10 @@ type Location struct {
 
 var (
 	// Hadoop writes file:/a for file:///a. One letter is a drive.
-	schemePrefix = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]+):/`)
+	schemePrefix = regexp.MustCompile(`^\s*([a-zA-Z][a-zA-Z0-9+.-]+):/`)
 	hostAndPort  = regexp.MustCompile(`^(\[[^\]]*\]|[^:]*)(:\d+)?$`)
+	// The path of a pre-authenticated request to OCI begins with a credential.
+	ociToken = regexp.MustCompile(`^/p/[^/]+(/n/[^/]+/b/)`)
 	// In these, what stands before an @ is a bucket, unless it has a password.
 	bucketFirst = []string{"oci", "abfs", "abfss", "wasb", "wasbs"}
 	portless    = []string{"s3", "s3a", "s3n", "gs"}
@@ -35,7 +37,10 @@ func Locate(root, name string) Location {
 		return local(filepath.Join(root, name))
 	}
 	scheme := strings.ToLower(prefix[1])
-	rest, hasAuthority := strings.CutPrefix(root[len(scheme)+1:], "//")
+	rest, hasAuthority := strings.CutPrefix(root[len(prefix[0])-1:], "//")
+	if first, _, _ := strings.Cut(rest[min(1, len(rest)):], "/"); !hasAuthority && scheme != "file" && strings.ContainsAny(first, ":@") {
+		rest, hasAuthority = rest[1:], true // path.Join has made one slash of the two
+	}
 	var authority string
 	if hasAuthority {
 		authority, rest = cutAuthority(scheme, rest)
@@ -48,12 +53,20 @@ func Locate(root, name string) Location {
 	} else {
 		rest, _, _ = strings.Cut(rest, "?") // a query may hold a signature
 	}
-	return Location{scheme, scheme + "://" + authority, path.Join("/", rest, name)}
+	return Location{scheme, scheme + "://" + authority, "/"}.Join(rest).Join(name)
 }
 
 // Join returns the location of name in the directory l.
 func (l Location) Join(name string) Location {
-	l.Path = path.Join(l.Path, name)
+	if l.Scheme != "http" && l.Scheme != "https" {
+		l.Path = path.Join(l.Path, name)
+		return l
+	}
+	// Here a name is part of a URL, so it may be signed.
+	if end := strings.IndexAny(name, "?#"); end >= 0 {
+		name = name[:end]
+	}
+	l.Path = ociToken.ReplaceAllString(path.Join(l.Path, name), "$1")
 	return l
 }
 
