@@ -2,6 +2,7 @@ package io.hicam.reporter;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /**
  * Holds everything that is not yet in a batch. A series exists only in the periods in which it
@@ -34,20 +35,20 @@ final class Accumulator {
       return Outcome.FULL;
     }
     boolean was = crowded();
-    put(key, n);
+    bytes += put(open, key, n);
     return !was && crowded() ? Outcome.CROWDED : Outcome.ADDED;
   }
 
-  private void put(Key key, long n) {
-    Period.Value value = open.series.get(key);
+  /** Returns the bytes that it took. */
+  private static long put(Period period, Key key, long n) {
+    long took = 0;
+    Period.Value value = period.series.get(key);
     if (value == null) {
       value = new Period.Value();
-      open.series.put(key, value);
-      bytes += key.bytes();
+      period.series.put(key, value);
+      took = key.bytes();
     }
-    if (value.add(key.kind, n)) {
-      bytes += PART_BYTES;
-    }
+    return value.add(key.kind, n) ? took + PART_BYTES : took;
   }
 
   /** Ends the open period if now is outside its window. */
@@ -59,13 +60,14 @@ final class Accumulator {
 
   /** Never stretches a period past its window, even if the process slept or the clock was set. */
   private void end(long now) {
+    Period next = new Period(now, Grid.next(now, window, 0));
     if (!open.series.isEmpty()) {
       if (open.from <= now && now < open.to) {
         open.to = now;
       }
       ended.add(open);
     }
-    open = new Period(now, Grid.next(now, window, 0));
+    open = next;
   }
 
   synchronized List<Period> take(long now) {
@@ -80,12 +82,20 @@ final class Accumulator {
   synchronized int collapse() {
     int count = ended.size();
     if (count > 0) {
-      ended.add(open);
-      open = new Period(ended.get(0).from, open.to);
-      bytes = 0;
-      for (Period period : ended) {
-        period.series.forEach((key, value) -> value.parts().forEach(n -> put(key, n)));
+      // Nothing changes until the copy is whole: if the heap ran out halfway, both would be counted.
+      List<Period> all = new ArrayList<>(ended);
+      all.add(open);
+      Period merged = new Period(ended.get(0).from, open.to);
+      long took = 0;
+      for (Period period : all) {
+        for (Map.Entry<Key, Period.Value> series : period.series.entrySet()) {
+          for (long n : series.getValue().parts()) {
+            took += put(merged, series.getKey(), n);
+          }
+        }
       }
+      open = merged;
+      bytes = took;
       ended.clear();
     }
     return count;

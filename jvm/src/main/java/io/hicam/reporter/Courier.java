@@ -43,18 +43,21 @@ final class Courier {
     }
   }
 
-  private Answer attempt(Flight flight) throws InterruptedException {
+  private Answer attempt(Flight flight) {
     long began = queue.clock.getAsLong();
     Answer answer;
     try {
       answer = client.post(flight.via, flight.home, flight.batch.body, limit(flight, began));
-    } catch (RuntimeException | Error e) { // unsettled, the flight would hold its home for ever
+    } catch (InterruptedException | RuntimeException | Error e) { // unsettled, the flight would hold its home for ever
       answer = new Answer(Answer.Verdict.UNKNOWN, e.toString());
     }
     if (answer.error == null) {
       delivered(began, queue.clock.getAsLong());
     }
     queue.settle(flight, began, answer);
+    if (threads.stopped()) {
+      return answer; // our own stop is not worth a warning
+    }
     if (answer.verdict != Answer.Verdict.COUNTED && answer.verdict != Answer.Verdict.REFUSED) {
       directory.recheck();
       warn(answer.error);

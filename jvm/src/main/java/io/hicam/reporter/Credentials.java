@@ -7,6 +7,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import javax.net.ssl.HttpsURLConnection;
 import javax.net.ssl.SSLSocketFactory;
 
@@ -20,6 +23,7 @@ final class Credentials {
 
   private final Options options;
   private final Log log;
+  private final Lock reading = new ReentrantLock();
   private String token;
   private List<String> pems;
   private SSLSocketFactory sockets;
@@ -29,7 +33,20 @@ final class Credentials {
     this.log = log;
   }
 
-  synchronized void present(HttpURLConnection http) throws IOException {
+  /** Returns the token, or null. The deadline keeps threads from piling up behind a mount that hangs. */
+  String present(HttpURLConnection http, long deadline) throws IOException, InterruptedException {
+    if (!reading.tryLock(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+      throw new IOException("an earlier read of hicam.token.file or the hicam.tls files has not ended");
+    }
+    try {
+      apply(http);
+      return token;
+    } finally {
+      reading.unlock();
+    }
+  }
+
+  private void apply(HttpURLConnection http) throws IOException {
     if (options.tokenFile != null) {
       try {
         token = firstToken(read("hicam.token.file", options.tokenFile));

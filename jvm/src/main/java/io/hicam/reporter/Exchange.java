@@ -39,6 +39,7 @@ final class Exchange {
   String home;
   long retryAfter; // nanoseconds
   private String text;
+  private String token; // as sent, or null
 
   Exchange(String url, Map<String, String> headers, byte[] body, long limit) {
     this.url = url;
@@ -84,24 +85,35 @@ final class Exchange {
     return Json.parseObject(text);
   }
 
-  /** A proxy's page is quoted as it is, on one line. */
+  /** A proxy's page is quoted on one line, and without the token, which some pages repeat. */
   String describe() {
     String error = Json.text(json(), "error");
     String said = error != null ? error : text.trim();
+    if (token != null) {
+      said = said.replace(token, "[token]");
+    }
+    if (status == 401 && said.isEmpty()) { // the library discards this reply to a streamed request
+      said = "the token is missing or unknown; check hicam.token.file";
+    }
     return url + " answered " + status + " \"" + said.substring(0, Math.min(said.length(), 300)).replaceAll("\\p{Cntrl}", " ") + "\"";
   }
 
-  private String run(Credentials credentials) throws IOException {
+  private String run(Credentials credentials) throws IOException, InterruptedException {
     HttpURLConnection http = (HttpURLConnection) URI.create(url).toURL().openConnection();
     connection = http;
     http.setConnectTimeout((int) TimeUnit.NANOSECONDS.toMillis(limit));
     http.setReadTimeout(http.getConnectTimeout());
     http.setInstanceFollowRedirects(false); // one can turn the POST into a GET, whose 200 would acknowledge nothing
     http.setUseCaches(false);
-    http.setDoOutput(body != null);
+    if (body != null) {
+      http.setDoOutput(true);
+      // Unless it streams, the library sends a POST again when the reply is lost. The second answer
+      // would then hide that the first may have been counted.
+      http.setFixedLengthStreamingMode(body.length);
+    }
     http.setRequestProperty("Accept", "application/json");
     headers.forEach(http::setRequestProperty);
-    credentials.present(http);
+    token = credentials.present(http, deadline);
     http.connect();
     if (!stage.compareAndSet(Stage.CONNECTING, Stage.SENDING)) {
       http.disconnect();

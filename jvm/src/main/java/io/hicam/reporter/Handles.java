@@ -12,6 +12,7 @@ final class Handles {
   private final AtomicInteger pushes = new AtomicInteger();
   private final AtomicIntegerArray pushing = new AtomicIntegerArray(2); // threads between marking and pushing
   private volatile int side; // the half of pushing that newcomers use
+  private Counter taken; // what a drain has yet to do; if it fails, these would otherwise stay marked for ever
 
   /** Returns whether it is time for a drain. */
   boolean push(Counter counter) {
@@ -37,10 +38,16 @@ final class Handles {
         Thread.yield();
       }
     }
-    for (Counter counter = head.getAndSet(null); counter != null; ) {
-      Counter next = counter.next;
+    drainTaken();
+    taken = head.getAndSet(null);
+    drainTaken();
+  }
+
+  private void drainTaken() {
+    while (taken != null) {
+      Counter counter = taken;
+      taken = counter.next;
       counter.drain();
-      counter = next;
     }
   }
 }

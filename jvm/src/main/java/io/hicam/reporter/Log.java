@@ -43,7 +43,7 @@ final class Log {
         LOGGER.logp(level, Reporter.class.getName(), null, message);
         return;
       }
-    } catch (RuntimeException brokenHandler) {
+    } catch (RuntimeException | LinkageError brokenHandler) {
       // It must not reach a caller that only recorded a value.
     }
     System.err.println(message);

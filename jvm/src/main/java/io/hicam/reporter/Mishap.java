@@ -2,7 +2,7 @@ package io.hicam.reporter;
 
 /** Something that happened to data other than its plain delivery. */
 enum Mishap {
-  FULL("dropped", "full", true, "values dropped because the queue and the pending series were at their limits"),
+  FULL("dropped", "full", true, "values dropped because the heap, or both the queue and the pending series, were full"),
   REFUSED("dropped", "refused", true, "points dropped because a reducer refused their batch"),
   EXPIRED("dropped", "expired", true, "points given up after an hour of retries, which may or may not have been counted"),
   CLOSED("dropped", "closed", true, "values dropped because they were recorded after close"),

@@ -1,5 +1,6 @@
 package io.hicam.reporter;
 
+import java.net.MalformedURLException;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
@@ -33,6 +34,9 @@ public final class Options {
 
   private Options(Builder b) {
     switchedOn = b.enabled;
+    // All at once, since a comma in a password splits its URL.
+    require(!String.join("", b.urls).matches("(?s).*[@?#].*"),
+        "hicam.urls holds credentials or a query, which would reach the log; use hicam.token.file");
     for (String url : b.urls) {
       urls.add(base(url));
     }
@@ -90,13 +94,13 @@ public final class Options {
   }
 
   private static String base(String url) {
-    require(!url.matches("(?s).*[@?#].*"), "hicam.urls holds credentials or a query, which would reach the log; use hicam.token.file");
     String base = url.trim().replaceAll("/+$", "");
     String advice = "hicam.urls has \"" + url + "\"; write each like http://host:8470";
     try {
       // Not getHost, which is null for a name with an underscore.
       require(new URI(base).getAuthority() != null && base.matches("(?i)https?://[^:].*"), advice);
-    } catch (URISyntaxException e) {
+      require(new URI(base).toURL().getPort() <= 65535, advice);
+    } catch (URISyntaxException | MalformedURLException e) {
       throw new IllegalArgumentException(advice, e);
     }
     return base.replaceFirst("(?i)^https:", "https:");

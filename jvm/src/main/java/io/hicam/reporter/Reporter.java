@@ -35,7 +35,7 @@ public final class Reporter implements AutoCloseable {
     Client client = new Client(new Credentials(options, log), threads);
     directory = new Directory(options.urls(), client);
     queue = new Queue(options.maxQueueBytes, directory, ledger, clock);
-    schedule = new Schedule(options, queue, ledger, log);
+    schedule = new Schedule(options, queue, ledger, threads, log);
     if (options.enabled()) {
       Courier courier = new Courier(queue, directory, client, threads, log);
       threads.repeat("directory", () -> directory.turn(queue::wake));
@@ -170,7 +170,7 @@ public final class Reporter implements AutoCloseable {
   private boolean deliver(long deadline) throws InterruptedException {
     queue.hurry(1);
     try {
-      // Another thread seals, so that not even a supplier of tags that hangs can outlast the deadline.
+      // Another thread seals, so that neither a large report nor a slow supplier of tags outlasts the deadline.
       while (queue.awaitRoom(deadline)) {
         if (threads.submit(schedule::report).get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
           return queue.awaitSettled(deadline);

@@ -28,7 +28,7 @@ final class Schedule {
   private volatile boolean roused; // a permit alone could be spent on some lock's wait
   private volatile boolean closed;
 
-  Schedule(Options options, Queue queue, Ledger ledger, Log log) {
+  Schedule(Options options, Queue queue, Ledger ledger, Threads threads, Log log) {
     this.queue = queue;
     this.ledger = ledger;
     this.log = log;
@@ -38,8 +38,8 @@ final class Schedule {
     offsetWithoutApp = ThreadLocalRandom.current().nextLong(interval);
     pending = new Accumulator(window, options.maxPendingBytes, Grid.now());
     Repair repair = new Repair(ledger);
-    common = new CommonTags(options.tags, repair, log);
-    sealer = new Sealer(repair, queue::push);
+    common = new CommonTags(options.tags, repair, threads, log);
+    sealer = new Sealer(repair, ledger, queue::push);
   }
 
   void add(Key key, long delta) {
@@ -84,7 +84,7 @@ final class Schedule {
   }
 
   /** Sleeps until something is due, and does it. */
-  void turn() {
+  void turn() throws InterruptedException {
     thread = Thread.currentThread();
     common.refresh();
     String app = sealer.app(common.latest());
@@ -94,8 +94,8 @@ final class Schedule {
     pending.roll(now); // a window may have ended during the last turn
     for (long at = now; now <= at && at < wake && !roused; at = Grid.now()) {
       LockSupport.parkNanos(wake - at);
-      if (thread.isInterrupted()) {
-        return;
+      if (Thread.interrupted()) {
+        throw new InterruptedException();
       }
     }
     roused = false;
@@ -112,7 +112,7 @@ final class Schedule {
   }
 
   /** Turns all that was recorded into batches, unless the queue is full. */
-  boolean report() {
+  boolean report() throws InterruptedException {
     common.refresh();
     handles.drain();
     return seal();

@@ -17,6 +17,7 @@ final class Sealer {
   private static final int MAX_BUCKETS = 1024;
 
   private final Repair repair;
+  private final Ledger ledger;
   private final Consumer<Batch> emit;
   private volatile String lastApp;
 
@@ -25,8 +26,9 @@ final class Sealer {
   private int points;
   private String sharedApp; // the app tag that all points of the draft have
 
-  Sealer(Repair repair, Consumer<Batch> emit) {
+  Sealer(Repair repair, Ledger ledger, Consumer<Batch> emit) {
     this.repair = repair;
+    this.ledger = ledger;
     this.emit = emit;
   }
 
@@ -35,7 +37,20 @@ final class Sealer {
     return common.getOrDefault("app", lastApp);
   }
 
+  /** If the job has used up the heap, what is not yet in a batch is dropped and counted. */
   void seal(Period period, Map<String, String> common) {
+    try {
+      sealAll(period, common);
+    } catch (OutOfMemoryError e) {
+      long lost = Math.max(1, points + period.series.size()); // the series in hand is in neither
+      period.series.clear();
+      draft = null;
+      points = 0;
+      ledger.note(Mishap.FULL, lost);
+    }
+  }
+
+  private void sealAll(Period period, Map<String, String> common) {
     List<Key> keys = new ArrayList<>(period.series.keySet());
     Collections.sort(keys);
     points = 0;

@@ -29,22 +29,32 @@ final class Threads {
     return thread;
   }
 
-  /** Runs turn after turn until the stop. */
+  /** Runs turn after turn until the stop. Nothing else ends it: some hosts interrupt every thread of a cancelled job. */
   void repeat(String name, Turn turn) {
     submit(() -> {
       Thread.currentThread().setName("hicam-reporter-" + name);
-      while (!pool.isShutdown()) {
+      Throwable failure = null;
+      while (!stopped()) {
         try {
-          turn.run();
-        } catch (RuntimeException | Error e) { // such as the job's having used up the heap for a moment
-          if (!pool.isShutdown()) {
-            log.rarely("the " + name + " failed, and goes on", e.toString());
+          if (failure != null) {
+            Throwable told = failure;
+            failure = null;
             Thread.sleep(1000);
+            log.rarely("the " + name + " failed, and goes on", told.toString()); // in here, as it needs memory too
           }
+          turn.run();
+        } catch (InterruptedException e) {
+          failure = null; // the loop's condition tells whether it was the stop
+        } catch (RuntimeException | Error e) { // such as the job's having used up the heap for a moment
+          failure = e;
         }
       }
       return null;
     });
+  }
+
+  boolean stopped() {
+    return pool.isShutdown();
   }
 
   <T> Future<T> submit(Callable<T> work) {

@@ -156,7 +156,7 @@ public class DeliveryTest {
     };
     Reporter reporter = cluster.start(cluster.options().tokenFile(file));
     reporter.add("n", null, 10);
-    eventually("a denial", () -> !reporter.flush(BRIEFLY) && String.valueOf(reporter.trouble()).contains("unknown token"));
+    eventually("a denial", () -> !reporter.flush(BRIEFLY) && String.valueOf(reporter.trouble()).contains("answered 401 \"the token is missing or unknown"));
     cluster.skipped.addAndGet(2 * Flight.RETRY_TIME);
     int before = cluster.posts.size();
     eventually("more attempts", () -> !reporter.flush(BRIEFLY) && cluster.posts.size() > before + 2);

@@ -41,6 +41,7 @@ public class OptionsTest {
   @Test
   public void aBadSettingIsNamedAndNoSecretIsQuoted() {
     for (String line : List.of("hicam.urls=host:8470", "hicam.urls=http://", "hicam.urls=http://u:secret@h", "hicam.urls=http://h?secret",
+        "hicam.urls=http://h:847o", "hicam.urls=http://h:84700", "hicam.urls=u:secret,more@h",
         "hicam.interval=10", "hicam.interval=0s", "hicam.window=-1m", "hicam.enabled=flase", "hicam.tls.cert=alone.crt")) {
       String[] pair = line.split("=");
       String message = assertThrows(line, IllegalArgumentException.class, () -> of(Map.of(pair[0], pair[1]))).getMessage();
