@@ -35,7 +35,7 @@ func FromEnvironment() (*Meter, error) {
 	if err := s.err(); err != nil {
 		return nil, err
 	}
-	opts.Tags, opts.Logger = Tags(), slog.New(impatientHandler{slog.Default().Handler()})
+	opts.Tags = Tags()
 	r, err := reporter.New(opts)
 	if err != nil {
 		return nil, fmt.Errorf("fsclient: from the HICAM_ variables: %w", err)

@@ -106,18 +106,32 @@ func TestAddingToAKnownSeriesAllocatesNothing(t *testing.T) {
 	}
 }
 
-func TestUseAfterCloseIsLoggedOnce(t *testing.T) {
-	var log strings.Builder
-	r := newCluster(t, "a").reporter(Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
-	handle := r.Counter("n", nil)
+// meteredLog counts what is written to it, as a metered file does.
+type meteredLog struct {
+	bytes *Counter
+	lines chan string
+}
+
+func (l *meteredLog) Write(line []byte) (int, error) {
+	l.bytes.Add(int64(len(line)))
+	l.lines <- string(line)
+	return len(line), nil
+}
+
+func TestUseAfterCloseIsLoggedOnceEvenFromInsideTheLog(t *testing.T) {
+	log := &meteredLog{lines: make(chan string, 8)}
+	logger := slog.New(slog.NewTextHandler(log, nil))
+	r := newCluster(t, "a").reporter(Options{Logger: logger})
+	log.bytes = r.Counter("n", nil)
 	must(t, r.shutdown(t.Context()))
-	handle.Add(1)
-	if !strings.Contains(log.String(), "after Close") {
-		t.Errorf("log is %q", log.String())
+	logger.Info("first")
+	if lines := <-log.lines + <-log.lines; !strings.Contains(lines, "after Close") {
+		t.Errorf("log is %q", lines)
 	}
 	r.Add("n", nil, 1)
-	if strings.Count(log.String(), "\n") != 1 {
-		t.Errorf("log is %q", log.String())
+	logger.Info("last")
+	if line := <-log.lines; !strings.Contains(line, "last") {
+		t.Errorf("log goes on with %q", line)
 	}
 }
 

@@ -118,11 +118,23 @@ func (r *Reporter) record(name string, tags map[string]string, s sample) error {
 	return err
 }
 
-// warnIfClosed logs in place of the background work, which may have ended. The
-// caller holds no lock, because a log handler may itself record a metric.
+const logPatience = 100 * time.Millisecond
+
+// warnIfClosed logs in place of the background work, which may have ended. It
+// does not wait long: the caller may be a metered write of the log itself, which
+// holds the logger's lock until it returns.
 func (r *Reporter) warnIfClosed() {
-	if r.closed.Load() && !r.warned.Swap(true) {
+	if !r.closed.Load() || r.warned.Swap(true) {
+		return
+	}
+	logged := make(chan struct{})
+	go func() {
+		defer close(logged)
 		r.ledger.log.Warn("hicam reporter: " + mishaps[droppedLate].text)
+	}()
+	select {
+	case <-logged:
+	case <-time.After(logPatience):
 	}
 }
 
