@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,6 +50,8 @@ func startHadoopCluster(t testing.TB) string {
 func sparkJob(t testing.TB, class string, settings []string, args ...string) *exec.Cmd {
 	t.Helper()
 	options := "JDK_JAVA_OPTIONS=-Dspark.master=local[2] -Dspark.ui.enabled=false -Dspark.driver.host=127.0.0.1 -Dspark.sql.shuffle.partitions=2"
+	// Shipping a file makes Spark open a file system before it has an app id.
+	options += ` "-Dspark.files=` + filepath.Join(services.Checkout(), "go.mod") + `"`
 	for _, setting := range settings {
 		options += " -Dspark.hadoop." + setting
 	}
@@ -89,6 +92,7 @@ func hadoopSums(s *server, name, by string, where ...string) map[string]int64 {
 func checkTrips(t *testing.T, s *server, printed string, partitions int) {
 	t.Helper()
 	var app string
+	var withManifests []string
 	sizes := map[string]int64{}
 	for line := range strings.Lines(printed) {
 		switch fields := strings.Fields(line); {
@@ -97,7 +101,11 @@ func checkTrips(t *testing.T, s *server, printed string, partitions int) {
 		case len(fields) == 3 && fields[0] == "file" && fields[1] != "0":
 			size, _ := strconv.ParseInt(fields[1], 10, 64)
 			dir := fields[2][:strings.LastIndex(fields[2], "/")]
-			sizes[strings.Replace(dir, "file:/", "file:///", 1)] += size
+			if strings.HasSuffix(fields[2], "/_SUCCESS") {
+				withManifests = append(withManifests, dir)
+			} else {
+				sizes[strings.Replace(dir, "file:/", "file:///", 1)] += size
+			}
 		}
 	}
 	if len(sizes) != partitions || !strings.HasPrefix(app, "local-") {
@@ -108,10 +116,18 @@ func checkTrips(t *testing.T, s *server, printed string, partitions int) {
 	if payers := hadoopSums(s, "fs.bytes", "app,user,engine"); len(payers) != 1 || payers[app+",etl,spark"] == 0 {
 		t.Errorf("billed to %v, want only %s", payers, app)
 	}
-	if written := hadoopSums(s, "fs.bytes", "path", "op=write"); !maps.Equal(written, sizes) {
+	written, read := hadoopSums(s, "fs.bytes", "path", "op=write"), hadoopSums(s, "fs.bytes", "path", "op=read")
+	// The manifest committer, the default on GCS, fills _SUCCESS, and writes and reads lists that it then deletes.
+	for _, table := range withManifests {
+		if read[table] == 0 || written[table] <= read[table] {
+			t.Errorf("%s: manifests of %d bytes written and %d read", table, written[table], read[table])
+		}
+		delete(written, table)
+		delete(read, table)
+	}
+	if !maps.Equal(written, sizes) {
 		t.Errorf("written:\ngot  %v\nwant %v", written, sizes)
 	}
-	read := hadoopSums(s, "fs.bytes", "path", "op=read")
 	if len(read) != len(sizes) {
 		t.Errorf("read:\ngot  %v\nwant %v", read, sizes)
 	}

@@ -6,18 +6,23 @@ import java.util.Deque;
 import java.util.List;
 import java.util.regex.Pattern;
 
-/** Cuts out what committers put between a table and its partitions, as the Go client does. */
+/** Cuts out what committers put between a table and its partitions. */
 final class Staging {
   private static final Pattern APP_ATTEMPT = Pattern.compile("\\d+$");
   private static final Pattern TASK_ATTEMPT = Pattern.compile("(attempt|task)_");
   private static final Pattern HIVE_OUTPUT = Pattern.compile("(_tmp\\.|_task_tmp\\.)?-ext-\\d+$");
+
+  /** Job, job attempt, and a task's files or list of them. Hadoop 3.4 commits like this on GCS and Azure. */
+  private static final Pattern MANIFEST_COMMITTER =
+      Pattern.compile("/_temporary/(?!attempt_)[^/]+/\\d\\d+/(?:tasks/attempt_[^/]+/|manifests/)?");
 
   private Staging() {}
 
   /** Returns the segments of the directory where a file will end up. */
   static List<String> finalDirectory(String file) {
     Deque<String> rest = new ArrayDeque<>();
-    for (String segment : file.substring(0, file.lastIndexOf('/') + 1).split("/")) {
+    String directory = file.substring(0, file.lastIndexOf('/') + 1);
+    for (String segment : MANIFEST_COMMITTER.matcher(directory).replaceAll("/").split("/")) {
       if (!segment.isEmpty()) {
         rest.add(segment);
       }
