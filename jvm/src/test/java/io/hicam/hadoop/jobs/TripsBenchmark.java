@@ -28,7 +28,8 @@ public final class TripsBenchmark {
 
       Instant warm = Instant.now().plus(length.dividedBy(4));
       Instant end = Instant.now().plus(length);
-      for (int pair = 0; Instant.now().isBefore(end); pair++) {
+      int counted = 0;
+      for (int pair = 0; counted < 2 || Instant.now().isBefore(end); pair++) {
         boolean counts = Instant.now().isAfter(warm);
         long[] nanos = new long[2];
         for (int turn = 0; turn < 2; turn++) {
@@ -38,6 +39,7 @@ public final class TripsBenchmark {
           nanos[side] = System.nanoTime() - start;
         }
         if (counts) {
+          counted++;
           System.out.println("pair " + nanos[0] + " " + nanos[1]);
         }
       }
