@@ -61,9 +61,11 @@ final class Values {
             ((HiveCharObjectInspector) column).getPrimitiveWritableObject(value).getStrippedValue());
       }
       if (category == PrimitiveCategory.VARCHAR || category == PrimitiveCategory.DECIMAL) {
+        // Spark declares every decimal so, whatever its digits. Through the inspector, a long one
+        // would turn into NULL, and a fine fraction would be rounded away.
+        boolean anyDigits = "decimal(38,18)".equals(column.getTypeName());
         return value -> {
-          Object id = primitive.getPrimitiveJavaObject(value);
-          // The column's scale is no guide: Spark tells Hive's functions 18 for every decimal.
+          Object id = anyDigits && value instanceof HiveDecimal ? value : primitive.getPrimitiveJavaObject(value);
           if (id instanceof HiveDecimal && ((HiveDecimal) id).scale() > 0) {
             throw new IllegalArgumentException("id " + id + " has a fraction; expected a whole number");
           }

@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
+import java.util.stream.Stream;
 import org.apache.hadoop.hive.common.type.HiveChar;
 import org.apache.hadoop.hive.common.type.HiveDecimal;
 import org.apache.hadoop.hive.common.type.HiveVarchar;
@@ -41,6 +42,10 @@ import org.apache.hadoop.io.BytesWritable;
 import org.apache.hadoop.io.IntWritable;
 import org.apache.hadoop.io.LongWritable;
 import org.apache.hadoop.io.Text;
+import org.apache.spark.sql.hive.HiveInspectors;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Decimal;
 import org.junit.Test;
 
 /** Calls the functions as Hive's compiler and operators do. */
@@ -139,6 +144,21 @@ public class FunctionsTest {
     ObjectInspector decimals = getPrimitiveJavaObjectInspector(TypeInfoFactory.getDecimalTypeInfo(9, 2));
     assertEquals("id 1.5 has a fraction; expected a whole number", assertThrows(IllegalArgumentException.class,
         () -> task(new CountDistinct(), Mode.COMPLETE, List.of(HiveDecimal.create("1.5")), decimals)).getMessage());
+  }
+
+  /** Spark declares every decimal as decimal(38,18), which has room for 20 digits before the point. */
+  @Test
+  public void sparksDecimalsKeepAllTheirDigits() throws HiveException {
+    HiveInspectors spark = new HiveInspectors() {};
+    DataType wide = DataTypes.createDecimalType(38, 0);
+    ObjectInspector inspector = spark.toInspector(wide);
+    List<Object> ids = Stream.of("7", "1" + "0".repeat(20), "9".repeat(38))
+        .map(id -> spark.wrap(Decimal.apply(id), inspector, wide)).toList();
+    assertEquals(new LongWritable(3), task(new CountDistinct(), Mode.COMPLETE, ids, inspector));
+
+    DataType fine = DataTypes.createDecimalType(38, 20);
+    List<Object> nearlyWhole = List.of(spark.wrap(Decimal.apply("1.00000000000000000001"), spark.toInspector(fine), fine));
+    assertThrows(IllegalArgumentException.class, () -> task(new CountDistinct(), Mode.COMPLETE, nearlyWhole, spark.toInspector(fine)));
   }
 
   @Test
