@@ -22,6 +22,7 @@ func Of(store, name string) string {
 
 var (
 	appAttempt  = regexp.MustCompile(`^\d+$`)
+	jobAttempt  = regexp.MustCompile(`^\d\d+$`)
 	taskAttempt = regexp.MustCompile(`^(attempt|task)_`)
 	hiveOutput  = regexp.MustCompile(`^(_tmp\.|_task_tmp\.)?-ext-\d+$`)
 )
@@ -39,6 +40,8 @@ func unstaged(rest []string) []string {
 		segment := rest[0]
 		rest = rest[1:]
 		switch {
+		case segment == "_temporary" && manifestStaging(rest) > 0:
+			rest = rest[manifestStaging(rest):]
 		case segment == "_temporary":
 			skip(appAttempt)
 			skip(taskAttempt)
@@ -56,4 +59,19 @@ func unstaged(rest []string) []string {
 		}
 	}
 	return kept
+}
+
+// manifestStaging returns how many of the segments after "_temporary" are the manifest committer's:
+// job, job attempt, and a task's files or list of them. Hadoop 3.4 commits like this on GCS and Azure.
+func manifestStaging(rest []string) int {
+	switch {
+	case len(rest) < 2 || appAttempt.MatchString(rest[0]) || taskAttempt.MatchString(rest[0]) || !jobAttempt.MatchString(rest[1]):
+		return 0
+	case len(rest) > 3 && rest[2] == "tasks" && taskAttempt.MatchString(rest[3]):
+		return 4
+	case len(rest) > 2 && rest[2] == "manifests":
+		return 3
+	default:
+		return 2
+	}
 }
