@@ -17,6 +17,9 @@ final class Delivery {
   /** After Spark's hooks and Hadoop's closing of file systems, which both still write. */
   static final int SHUTDOWN_PRIORITY = FileSystem.SHUTDOWN_HOOK_PRIORITY - 5;
 
+  /** Each has threads and never ends, and a server's jobs can bring settings of their own. */
+  static final int MAX_RUNNING = 32;
+
   static final ConcurrentMap<List<String>, Delivery> RUNNING = new ConcurrentHashMap<>();
 
   /** App and user are not here: they travel with each series, so a server's jobs share a reporter. */
@@ -38,11 +41,16 @@ final class Delivery {
     for (String name : SHARED_SETTINGS) {
       key.add(settings.apply("hicam." + name));
     }
+    // A reporter's app is that of its first file system, and must not fill in for one that names none.
+    key.add(String.valueOf(settings.apply("hicam.app") != null));
     return key;
   }
 
   static Delivery shared(Function<String, String> settings, Options options) {
     return RUNNING.computeIfAbsent(key(settings), key -> {
+      if (RUNNING.size() >= MAX_RUNNING) {
+        throw new IllegalStateException("this JVM already reports with " + MAX_RUNNING + " different sets of hicam.* settings");
+      }
       Directories.limit(settings); // a bad value must not leave a reporter running
       return new Delivery(start(options), settings);
     });

@@ -52,7 +52,9 @@ final class Directories {
   /** Returns the tag {@code path} for a fully qualified file. */
   String of(URI file) {
     String store = store(file);
-    List<String> segments = Staging.finalDirectory(file.getPath());
+    // A Path made from text keeps a URL's query in its name, and a signature can have slashes.
+    boolean web = store.startsWith("http://") || store.startsWith("https://");
+    List<String> segments = Staging.finalDirectory(web ? file.getPath().split("\\?", 2)[0] : file.getPath());
     String directory = segments.isEmpty() && !store.endsWith("://") ? store : store + "/" + String.join("/", segments);
     if (admit(paths, limit, directory)) {
       return directory;

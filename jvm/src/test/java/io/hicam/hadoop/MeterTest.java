@@ -2,6 +2,7 @@ package io.hicam.hadoop;
 
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertNotEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
@@ -9,8 +10,10 @@ import java.io.File;
 import java.io.IOException;
 import java.net.URI;
 import java.security.PrivilegedExceptionAction;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.FutureTask;
+import java.util.function.Function;
 import java.util.function.LongConsumer;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataInputStream;
@@ -82,6 +85,26 @@ public class MeterTest {
       }
     }
     assertEquals(Map.of("etl billing", 1L, "ada j7", 1L), ledger.by("fs.bytes", "user", "app"));
+  }
+
+  @Test
+  public void aFileSystemWithNoAppDoesNotGetThatOfAnother() {
+    Function<Configuration, List<String>> reporter = conf -> Delivery.key(Meter.settings(conf));
+    List<String> billing = reporter.apply(ledger.configuration("hicam.app", "billing"));
+    assertNotEquals(billing, reporter.apply(ledger.configuration()));
+    assertEquals(billing, reporter.apply(ledger.configuration("hicam.app", "ads")));
+  }
+
+  @Test
+  public void reportersAreBounded() throws IOException {
+    Configuration known = ledger.configuration();
+    for (int i = 0; i < Delivery.MAX_RUNNING; i++) {
+      ledger.configuration("hicam.container", "c" + i);
+    }
+    Configuration oneMore = new Configuration(known);
+    oneMore.set("hicam.container", "one more");
+    assertFalse(roundTrip(LOCAL, oneMore));
+    assertTrue(roundTrip(LOCAL, known));
   }
 
   private FSDataOutputStream createAs(FileSystem fs, String user, String thread, String context) throws Exception {

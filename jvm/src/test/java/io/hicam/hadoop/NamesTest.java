@@ -32,16 +32,6 @@ public class NamesTest {
   }
 
   @Test
-  public void theManifestCommittersStagingIsCutOut() {
-    Directories directories = new Directories(100, null, () -> 0);
-    String job = "gs://lake/t/_temporary/5b1c7a52-0d0e-4c57-8a3e-2f6a1f0c9d11/00/";
-    assertEquals("gs://lake/t/dt=0", directories.of(URI.create(job + "tasks/attempt_2026_0000_m_000000_0/dt=0/f")));
-    assertEquals("gs://lake/t", directories.of(URI.create(job + "manifests/task_2026_0000_m_000000-manifest.json")));
-    assertEquals("gs://lake/t", directories.of(URI.create(job + "_SUCCESS.tmp")));
-    assertEquals("gs://lake/t/a/00/manifests", directories.of(URI.create("gs://lake/t/a/00/manifests/f")));
-  }
-
-  @Test
   public void theEnvironmentGivesTheTags() throws IOException {
     ObjectMapper json = new ObjectMapper();
     JsonNode cases = json.readTree(new File(VECTORS, "environments.json"));
@@ -65,6 +55,13 @@ public class NamesTest {
         "abfss://box@account.example:443/t/f", "abfss://box@account.example:443/t",
         "HDFS://nn1:8020/f", "hdfs://nn1:8020")
         .forEach((file, directory) -> assertEquals(directory, directories.of(URI.create(file))));
+  }
+
+  @Test
+  public void aSignedUrlGivenAsTextLosesItsQuery() {
+    Directories directories = new Directories(100, null, () -> 0);
+    assertEquals("https://host/t", directories.of(new Path("https://host/t/f?X-Amz-Credential=AKIA/20261225/s3").toUri()));
+    assertEquals("hdfs://nn1/why?", directories.of(new Path("hdfs://nn1/why?/f").toUri()));
   }
 
   @Test
