@@ -5,6 +5,7 @@ import java.net.URI;
 import java.util.EnumSet;
 import java.util.concurrent.CompletableFuture;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.ContentSummary;
 import org.apache.hadoop.fs.CreateFlag;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FSDataOutputStream;
@@ -17,6 +18,7 @@ import org.apache.hadoop.fs.LocatedFileStatus;
 import org.apache.hadoop.fs.Options.ChecksumOpt;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.PathHandle;
+import org.apache.hadoop.fs.QuotaUsage;
 import org.apache.hadoop.fs.RemoteIterator;
 import org.apache.hadoop.fs.impl.OpenFileParameters;
 import org.apache.hadoop.fs.permission.FsPermission;
@@ -110,6 +112,22 @@ public class MeteredFileSystem extends FilterFileSystem implements Metered {
   @Override
   public FSDataOutputStream append(Path file, int bufferSize, Progressable progress) throws IOException {
     return meter.output(Call.APPEND, file, () -> super.append(file, bufferSize, progress));
+  }
+
+  /** A filter does not pass on this or the next two, and Hadoop's generic versions behave otherwise. */
+  @Override
+  public FSDataOutputStream append(Path file, int bufferSize, Progressable progress, boolean newBlock) throws IOException {
+    return meter.output(Call.APPEND, file, () -> fs.append(file, bufferSize, progress, newBlock));
+  }
+
+  @Override
+  public ContentSummary getContentSummary(Path path) throws IOException {
+    return fs.getContentSummary(path);
+  }
+
+  @Override
+  public QuotaUsage getQuotaUsage(Path path) throws IOException {
+    return fs.getQuotaUsage(path);
   }
 
   @Override
