@@ -40,14 +40,19 @@ func (r *Reader) Parquet(ctx context.Context, f *os.File, progress func(fraction
 		expressions = r.idsOrPartials(position, ids)
 	}
 	var row int64
+	var hasIDs, hasPartials bool
 	err = db.scan(ctx, expressions, "read_parquet(?)", func(value, label []byte, null bool) (err error) {
-		if row++; row%(1<<16) == 0 {
+		if row++; row%(1<<16) == 0 || hasPartials {
 			progress(float64(row) / float64(rows))
 		}
+		partial := string(label) == partialLabel
+		hasIDs, hasPartials = hasIDs || !null && !partial, hasPartials || partial
 		switch {
 		case null:
 			r.nulls++
-		case string(label) == partialLabel:
+		case hasIDs && hasPartials: // an old bitmap among partials would count as one id
+			err = errors.New("the column holds both partials and other values; convert those to partials, or put them in a file of their own")
+		case partial:
 			err = r.takePartial(value)
 		default:
 			err = r.take(value, false)

@@ -43,6 +43,9 @@ func TestBadPartialsInParquetAreNamed(t *testing.T) {
 	good := partial(bitmapagg.Integer, "1", "2")
 	wantError(t, options("column=ids"), "cut.parquet: row 3: invalid partial: truncated",
 		write(t, "cut.parquet", blobs(t, good, good[:len(good)-1])))
+	for _, values := range [][2]string{{partial(bitmapagg.Hash64, "a"), "text"}, {"text", partial(bitmapagg.Hash64, "a")}} {
+		wantError(t, options("column=ids"), "both partials and other values", write(t, "both.parquet", blobs(t, values[0], values[1])))
+	}
 	wantError(t, options("column=ids"), "mixed.parquet: row 3: its partial holds hash64 ids, not integer ids",
 		write(t, "mixed.parquet", blobs(t, good, partial(bitmapagg.Hash64, "a"))))
 	wantError(t, options("column=ids uuid"), "good.parquet holds integer ids, but --ids is uuid",
