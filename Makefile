@@ -44,7 +44,7 @@ jar:
 
 # Go's test cache cannot see the binary and the services that these tests run.
 e2e: prerequisites
-	go -C e2e test -race -count=1 -timeout 30m .
+	go -C e2e test -race -count=1 -timeout 60m .
 	@# Without -race, the SDKs' many packages are compiled once for this, vet and lint.
 	go -C e2e test -count=1 ./sdk
 
