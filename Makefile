@@ -11,12 +11,13 @@ build:
 	@tools/require go cc
 	go build -o bin/hicam ./cmd/hicam
 
-# The end-to-end tests mostly wait, so the other checks use the CPU that they leave.
+# The end-to-end tests mostly wait, so the checks that have no timeouts use the CPU that they leave.
 test: prerequisites
 	@$(MAKE) --no-print-directory -j2 e2e checks
+	@$(MAKE) --no-print-directory -j2 unit jvm
 
 checks:
-	@MAKEFLAGS= nice $(MAKE) --no-print-directory lint vet clients unit jvm
+	@MAKEFLAGS= nice $(MAKE) --no-print-directory lint vet clients
 
 prerequisites:
 	@tools/require go cc java mvn kcat chromium promtool prometheus-alertmanager kubernetes

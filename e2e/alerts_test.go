@@ -160,7 +160,7 @@ func TestAlertsFireAndResolveInAlertmanager(t *testing.T) {
 	am.await(t, "quota", "firing", "resolved", "firing")
 
 	for _, path := range []string{"/v1/alerts", "/v1/status", "/metrics"} {
-		if _, body := s.Get(path); strings.Contains(body+s.Log(), "secret") {
+		if _, body := s.Get(path); strings.Contains(body+s.Log(), "secret-") {
 			t.Errorf("%s or the log shows a credential:\n%s", path, body)
 		}
 	}

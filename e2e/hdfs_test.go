@@ -58,7 +58,11 @@ func TestTheGoHDFSClientIsMetered(t *testing.T) {
 		j.run()
 		j.deliver(s)
 		j.expect(s, j.want, "fs.bytes", "op,path", "user=etl", "engine=go")
-		j.expect(s, map[string]int64{"stat": 1}, "fs.errors", "call")
+		failed := map[string]int64{"stat": 1}
+		if j.earlyCloses > 0 {
+			failed["close"] = j.earlyCloses
+		}
+		j.expect(s, failed, "fs.errors", "call")
 		calls := j.sums(s, "fs.calls", "call", "scheme=hdfs")
 		delete(calls, "read") // as many as the client's buffers make it
 		delete(calls, "write")
@@ -101,6 +105,8 @@ type hdfsJob struct {
 	client     *hdfs.Client
 	app, table string
 	want       map[string]int64 // bytes by "op,path"
+
+	earlyCloses int64
 }
 
 const hdfsStore = "hdfs://nn1"
@@ -150,7 +156,13 @@ func (j *hdfsJob) fill(w io.WriteCloser, content []byte) {
 	_, err := io.Copy(w, bytes.NewReader(content))
 	j.must(err, w.(interface{ Flush() error }).Flush())
 	// The client asks to be closed again until the name node has heard of the last block.
-	eventually(j.t, "the file to close", func() bool { err = w.Close(); return !errors.Is(err, hdfs.ErrReplicating) })
+	eventually(j.t, "the file to close", func() bool {
+		if err = w.Close(); errors.Is(err, hdfs.ErrReplicating) {
+			j.earlyCloses++
+			return false
+		}
+		return true
+	})
 	j.must(err)
 }
 

@@ -99,10 +99,15 @@ func (r *crowdResult) observe(ctx context.Context, s *server, people *crowd, fro
 		if err := sleep(ctx, time.Until(from)); err != nil {
 			return err
 		}
-		before := ownCPU()
+		if _, err := s.vitals(ctx); err != nil {
+			return err
+		}
+		// Counted twice, since a reporter whose attempt timed out has none for a moment.
+		const others = 2 // the listener, and the connection that vitals asks over
+		atStart, before := s.sockets(), ownCPU()
 		r.period, err = s.watch(ctx, to)
 		r.ownCPU = ownCPU() - before
-		r.connections = s.sockets() - 2 // the listener, and the one that watch asks over
+		r.connections = max(atStart, s.sockets()) - others
 		return err
 	})
 	return group.Wait()

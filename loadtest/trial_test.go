@@ -30,7 +30,7 @@ func TestTinyTrials(t *testing.T) {
 		t.Parallel()
 		r, err := (&crowdCmd{Reporters: 30, Points: 20, Interval: 500 * time.Millisecond, Duration: 2 * time.Second, trialFlags: flags}).measure(t.Context())
 		must(t, err)
-		if r.connections != 30 || len(r.acks) == 0 {
+		if r.connections < 30 || len(r.acks) == 0 {
 			t.Error(r.report())
 		}
 	})
