@@ -1,4 +1,4 @@
-# A small cluster for trying HiCam on one machine; see docs/kubernetes.md.
+# A small cluster for trying HiCam on one machine; see docs/operations/kubernetes.md.
 # It has no tokens and no TLS, so publish its ports on loopback only.
 name: hicam
 

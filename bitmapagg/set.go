@@ -2,7 +2,7 @@
 //
 // A [Set] holds ids of one [IDType]. Its stored form, a partial, can be merged with any
 // other of the same type, in any order and any number of times, so daily sets give monthly
-// counts. docs/partial-format.md describes the bytes.
+// counts. docs/formats/partial.md describes the bytes.
 //
 // Sets need not fit in memory. [OpenFile] leaves a partial on disk; [Union], [Intersection],
 // [Difference] and [Slice] make expressions of such sources; [Count], [Write] and [Load]

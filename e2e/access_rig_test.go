@@ -22,7 +22,7 @@ type keyDir struct {
 
 func newKeyDir(t *testing.T) keyDir {
 	t.Helper()
-	_, rest, _ := strings.Cut(keyDir{t, services.Checkout()}.read("docs/security.md"), "```sh\n")
+	_, rest, _ := strings.Cut(keyDir{t, services.Checkout()}.read("docs/operations/security.md"), "```sh\n")
 	recipe, _, _ := strings.Cut(rest, "```")
 	cmd := exec.Command("sh", "-ec", recipe)
 	cmd.Dir = t.TempDir()

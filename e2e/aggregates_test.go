@@ -19,7 +19,7 @@ import (
 )
 
 func TestAggregatesEqualCountDistinctAndBackfillAServer(t *testing.T) {
-	page := filepath.Join(services.Checkout(), "docs", "spark-and-hive.md")
+	page := filepath.Join(services.Checkout(), "docs", "clients", "sql-functions.md")
 	spark := javaCommand(t, "io.hicam.spark.AggregatesCheck", page)
 	// The default beside TieredStopAtLevel=1 is 48 MB, which Spark with Hive can fill.
 	spark.Env = append(spark.Env, "JDK_JAVA_OPTIONS=-XX:ReservedCodeCacheSize=256m")

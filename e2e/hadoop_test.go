@@ -30,7 +30,7 @@ func checkPlainJob(t *testing.T, s *server, cmd *exec.Cmd, id string, roots ...s
 			want[root+"/"+series] = 1000
 		}
 		if strings.HasPrefix(root, "hdfs:") {
-			delete(want, root+"/builders,write") // the gap that docs/hadoop.md states
+			delete(want, root+"/builders,write") // the gap that docs/clients/hadoop.md states
 		}
 	}
 	s.AwaitDelivery()

@@ -142,9 +142,9 @@ func (n *kubeNode) count(trust *tls.Config) {
 	countThrough(n.t, trust, kubeSendToken, kubeReadToken, running[:3], running[3:])
 }
 
-// documented returns the one command that docs/kubernetes.md runs in a pod with this word in it.
+// documented returns the one command that docs/operations/kubernetes.md runs in a pod with this word in it.
 func (n *kubeNode) documented(pod, word string) []string {
-	text := orFail(os.ReadFile(filepath.Join(services.Checkout(), "docs", "kubernetes.md")))(n.t)
+	text := orFail(os.ReadFile(filepath.Join(services.Checkout(), "docs", "operations", "kubernetes.md")))(n.t)
 	for line := range strings.Lines(string(text)) {
 		if _, command, ok := strings.Cut(line, " "+pod+" -- "); ok && strings.Contains(command, word) {
 			return strings.Fields(command[:strings.IndexAny(command, "<>#\n")])

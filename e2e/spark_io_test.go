@@ -18,7 +18,7 @@ import (
 
 const hadoopJobs = "io.hicam.hadoop.jobs."
 
-// hadoopSettings switch metering on, as docs/hadoop.md says to.
+// hadoopSettings switch metering on, as docs/clients/hadoop.md says to.
 func hadoopSettings(urls string) []string {
 	return []string{
 		"hicam.urls=" + urls,

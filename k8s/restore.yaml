@@ -1,4 +1,4 @@
-# A query pod's volume, and a pod that waits for hicam restore; see docs/kubernetes.md.
+# A query pod's volume, and a pod that waits for hicam restore; see docs/operations/kubernetes.md.
 # Set the image, and the claim's name in both places. Delete the pod afterwards, not this file's claim.
 apiVersion: v1
 kind: PersistentVolumeClaim

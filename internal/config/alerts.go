@@ -12,7 +12,7 @@ import (
 )
 
 // Alerting holds quotas and rate limits, and says where their alerts go.
-// docs/alerts.md describes each setting. Parse fills in the defaults.
+// docs/configuration/alerts.md describes each setting. Parse fills in the defaults.
 type Alerting struct {
 	Alerts     AlertSettings `yaml:"alerts"`
 	Quotas     []*Quota      `yaml:"quotas"`

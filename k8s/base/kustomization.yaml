@@ -1,4 +1,4 @@
-# Needs the Secret hicam-tokens; see docs/kubernetes.md.
+# Needs the Secret hicam-tokens; see docs/operations/kubernetes.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: hicam

@@ -54,7 +54,7 @@ kind: StatefulSet
 metadata:
   name: hicam-replica
 spec:
-  replicas: 0 # a later one starts from a backup; see docs/kubernetes.md
+  replicas: 0 # a later one starts from a backup; see docs/operations/kubernetes.md
   serviceName: hicam-stores
   selector:
     matchLabels: &replica {app.kubernetes.io/component: query, hicam/query: replica}

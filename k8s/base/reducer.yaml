@@ -4,7 +4,7 @@ kind: StatefulSet
 metadata:
   name: hicam-reducer
 spec:
-  replicas: 3 # drain before lowering this; see docs/kubernetes.md
+  replicas: 3 # drain before lowering this; see docs/operations/kubernetes.md
   serviceName: hicam-reducer
   minReadySeconds: 30 # time to take over what was held for it, before the next one restarts
   selector:

@@ -1,5 +1,5 @@
 // Package block encodes short ascending sequences of keys. A block is the unit of
-// compression both in memory and in a partial; docs/partial-format.md gives its bytes.
+// compression both in memory and in a partial; docs/formats/partial.md gives its bytes.
 package block
 
 // Narrow is the key of a hash64 or integer id.

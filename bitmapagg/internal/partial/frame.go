@@ -2,7 +2,7 @@
 //
 // A partial is a header and then frames, which hold blocks of ascending keys. Every
 // frame but the last is FrameSize long and each can be verified alone, so a stored
-// partial can be searched without an index. docs/partial-format.md gives the bytes.
+// partial can be searched without an index. docs/formats/partial.md gives the bytes.
 package partial
 
 import (

@@ -1,5 +1,5 @@
 # Copy this folder, and put in your own image, addresses and configuration.
-# Needs the Secrets hicam-tokens, hicam-tls and hicam-backends; see docs/kubernetes.md.
+# Needs the Secrets hicam-tokens, hicam-tls and hicam-backends; see docs/operations/kubernetes.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: hicam

@@ -8,7 +8,7 @@ info:
     Integers are written in full, even past 2^53 and 2^63. Money is a decimal in a string.
     Times are RFC 3339, in the configured time zone. An unknown parameter, metric or tag is an error.
 
-    A server without token files asks for no token. docs/security.md covers tokens, TLS and client certificates.
+    A server without token files asks for no token. docs/operations/security.md covers tokens, TLS and client certificates.
 security: [{readToken: []}, {session: []}]
 paths:
   /v1/sum:
@@ -403,7 +403,7 @@ paths:
       operationId: send
       security: [{sendToken: []}]
       summary: Send a batch, which is taken whole or not at all
-      description: docs/sending.md describes the body, which may be gzip or zstd encoded. Retry the same bytes after 429 and 503.
+      description: docs/clients/http.md describes the body, which may be gzip or zstd encoded. Retry the same bytes after 429 and 503.
       parameters:
         - {name: Hicam-Home, in: header, description: The id of the reducer that may count the batch., schema: {type: string}}
       requestBody:

@@ -1,5 +1,5 @@
 // Package billing prices the bytes that cross zones: who pays what, and what a
-// dataset costs where it is. Money is exact; docs/billing.md has the rules.
+// dataset costs where it is. Money is exact; docs/api/billing.md has the rules.
 package billing
 
 import (

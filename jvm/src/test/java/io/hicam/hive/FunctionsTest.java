@@ -171,7 +171,7 @@ public class FunctionsTest {
 
   @Test
   public void hiveParsesTheManual() throws Exception {
-    for (String sql : new Manual(Path.of("..", "docs", "spark-and-hive.md")).all("")) {
+    for (String sql : new Manual(Path.of("..", "docs", "clients", "sql-functions.md")).all("")) {
       if (!sql.contains("\nSET ")) { // a command of Hive's shell, which never reaches the parser
         assertTrue(sql, new ParseDriver().parse(sql).toStringTree().contains("tok_"));
       }

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
 
-/** The SQL of docs/spark-and-hive.md. */
+/** The SQL of docs/clients/sql-functions.md. */
 public final class Manual {
   private final List<String> statements;
   private final Set<String> taken = new HashSet<>();
