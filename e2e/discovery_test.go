@@ -348,8 +348,8 @@ func TestDiscoveryAndCuratorReadEachOther(t *testing.T) {
 	m.register(m.zookeeper.Addr, memberA)
 	classpath, err := services.Classpath(t.Context(), "curator")
 	m.check(err)
-	java := exec.CommandContext(t.Context(), "java", "-XX:TieredStopAtLevel=1", "-cp", classpath,
-		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "testdata/CuratorPeer.java", m.zookeeper.Addr+m.chroot)
+	java := exec.CommandContext(t.Context(), "java", "-XX:TieredStopAtLevel=1", "-cp", compileJava(t, classpath, "testdata/CuratorPeer.java"),
+		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "CuratorPeer", m.zookeeper.Addr+m.chroot)
 	java.Stderr = m
 	stdin, err := java.StdinPipe()
 	m.check(err)
