@@ -50,9 +50,9 @@ func TestAlertRulesNameRealMetricsAndRemedies(t *testing.T) {
 	eventually(t, "a scrape", func() bool { return has("up == 1") })
 
 	cases := string(orFail(os.ReadFile(alertRulesFile("alerts_test.yaml")))(t))
-	manual := string(orFail(os.ReadFile(filepath.Join(services.Checkout(), "docs", "operations.md")))(t))
+	manual := string(orFail(os.ReadFile(filepath.Join(services.Checkout(), "docs", "operations", "failures.md")))(t))
 	remedies := map[string]string{}
-	for _, section := range strings.Split(manual, "\n### ")[1:] {
+	for _, section := range strings.Split(manual, "\n## ")[1:] {
 		heading, text, _ := strings.Cut(section, "\n")
 		remedies[strings.ReplaceAll(strings.ToLower(heading), " ", "-")] = text
 	}
@@ -71,8 +71,8 @@ func TestAlertRulesNameRealMetricsAndRemedies(t *testing.T) {
 				t.Errorf("%s: a server has no %s", rule.Name, selector)
 			}
 		}
-		if _, anchor, _ := strings.Cut(string(rule.Annotations["runbook_url"]), "/docs/operations.md#"); !strings.Contains(remedies[anchor], "`"+rule.Name+"`") {
-			t.Errorf("%s is not explained at operations.md#%s", rule.Name, anchor)
+		if _, anchor, _ := strings.Cut(string(rule.Annotations["runbook_url"]), "/docs/operations/failures.md#"); !strings.Contains(remedies[anchor], "`"+rule.Name+"`") {
+			t.Errorf("%s is not explained at failures.md#%s", rule.Name, anchor)
 		}
 		if !strings.Contains(cases, `"`+rule.Name+`"`) {
 			t.Errorf("%s fires in no test", rule.Name)

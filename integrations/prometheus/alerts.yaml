@@ -11,42 +11,42 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} does not answer scrapes."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#a-server-is-down
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-server-is-down
       - alert: HicamAbsent
         expr: absent(up{job="hicam"} == 1)
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "No HiCam server answers scrapes."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#a-server-is-down
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-server-is-down
       - alert: HicamConfigNotReloaded
         expr: hicam_config_last_reload_successful == 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} runs on an older configuration."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#a-reload-fails
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-reload-fails
       - alert: HicamSecretNotReloaded
         expr: rate(hicam_secret_reload_failures_total[5m]) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} could not read new tokens or a new certificate."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#a-reload-fails
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-reload-fails
       - alert: HicamCertificateExpires
         expr: hicam_tls_certificate_expiry_timestamp_seconds - time() < 7 * 86400
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "The certificate of {{ $labels.instance }} has less than 7 days left."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#requests-are-denied
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#requests-are-denied
       - alert: HicamRequestsDenied
         expr: rate(hicam_requests_denied_total[5m]) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} denies requests: {{ $labels.reason }}."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#requests-are-denied
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#requests-are-denied
 
   - name: hicam-reducers
     rules:
@@ -56,42 +56,42 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} has no room for batches: {{ $labels.reason }}."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#a-reducer-has-no-room
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-reducer-has-no-room
       - alert: HicamCannotFlush
         expr: rate(hicam_cut_failures_total[5m]) > 0
         for: 10m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot store its flushes."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#a-reducer-has-no-room
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-reducer-has-no-room
       - alert: HicamReducerBusy
         expr: rate(hicam_batches_refused_total{reason="busy"}[5m]) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} keeps answering 429."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#a-reducer-is-overloaded
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-reducer-is-overloaded
       - alert: HicamBadBatches
         expr: rate(hicam_batches_refused_total{reason=~"invalid|too_large|encoding|conflict"}[5m]) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} refuses batches for good: {{ $labels.reason }}."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#batches-are-refused-or-folded
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#batches-are-refused-or-folded
       - alert: HicamAppPastItsCap
         expr: rate(hicam_points_overflowed_total[5m]) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} folds the paths of an app into (other)."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#batches-are-refused-or-folded
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#batches-are-refused-or-folded
       - alert: HicamCannotDeliver
         expr: rate(hicam_delivery_failures_total[5m]) > 0
         for: 10m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot deliver to {{ $labels.sink }}."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#events-are-not-delivered
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#events-are-not-delivered
       - alert: HicamEventsRejected
         expr: |-
           increase(hicam_events_rejected_total[1h]) > 0
@@ -99,7 +99,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has set events aside that Kafka refused."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#events-are-not-delivered
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#events-are-not-delivered
 
   - name: hicam-cluster
     rules:
@@ -109,13 +109,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} is not in ZooKeeper."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#zookeeper-is-away
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#zookeeper-is-away
       - alert: HicamHomeAway
         expr: hicam_held_wait_seconds > 900
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} has held batches for another reducer for over 15 minutes."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#a-home-is-away
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-home-is-away
       - alert: HicamBatchesInDoubt
         expr: |-
           increase(hicam_batches_in_doubt_total[1h]) > 0
@@ -123,7 +123,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has counted batches that may have been counted before."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#a-home-is-away
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-home-is-away
       - alert: HicamHeldConflicts
         expr: |-
           increase(hicam_held_conflicts_total[1h]) > 0
@@ -131,14 +131,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} held batches whose ids their home had seen with another body."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#batches-are-refused-or-folded
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#batches-are-refused-or-folded
       - alert: HicamDrainStuck
         expr: hicam_draining == 1
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has been draining for 30 minutes."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#a-drain-does-not-end
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-drain-does-not-end
 
   - name: hicam-query
     rules:
@@ -148,7 +148,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The {{ $labels.store }} store of {{ $labels.instance }} is behind."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#answers-are-stale-or-incomplete
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#answers-are-stale-or-incomplete
       - alert: HicamFeedGap
         expr: |-
           increase(hicam_feed_gaps_total[1h]) > 0
@@ -156,7 +156,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The {{ $labels.store }} store of {{ $labels.instance }} lacks events that Kafka no longer has."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#answers-are-stale-or-incomplete
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#answers-are-stale-or-incomplete
       - alert: HicamEventsSkipped
         expr: |-
           increase(hicam_feed_skipped_total[1h]) > 0
@@ -164,32 +164,32 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The {{ $labels.store }} store of {{ $labels.instance }} has passed over records that it cannot read."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#answers-are-stale-or-incomplete
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#answers-are-stale-or-incomplete
       - alert: HicamStoreFails
         expr: increase(hicam_store_failures_total[15m]) > 0
         for: 20m
         labels: {severity: warning}
         annotations:
           summary: "The metrics store of {{ $labels.instance }} keeps failing at {{ $labels.step }}."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#upkeep-fails
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#upkeep-fails
       - alert: HicamSetStoreFails
         expr: increase(hicam_sets_upkeep_failures_total[15m]) > 0
         for: 20m
         labels: {severity: warning}
         annotations:
           summary: "The set store of {{ $labels.instance }} cannot merge or save."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#upkeep-fails
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#upkeep-fails
       - alert: HicamTotalsNotPublished
         expr: rate(hicam_sets_publish_failures_total[5m]) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot publish distinct totals."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#upkeep-fails
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#upkeep-fails
       - alert: HicamQuotaAlertsFail
         expr: rate(hicam_alerts_failures_total[5m]) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "The quota and link alerts of {{ $labels.instance }} keep failing at {{ $labels.step }}."
-          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations.md#upkeep-fails
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#upkeep-fails

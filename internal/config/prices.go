@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Billing says what moving bytes costs. docs/api/billing.md describes each setting.
+// Billing says what moving bytes costs. docs/configuration/prices.md describes each setting.
 type Billing struct {
 	Prices Prices `yaml:"prices"`
 }

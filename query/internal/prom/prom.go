@@ -4,7 +4,7 @@
 // and increase is a plain sum. An expression is evaluated for all steps at once,
 // from the leaves up. On the way down it gathers a hint of what its operators
 // will keep, with which a leaf asks the store for groups rather than series.
-// docs/integrations/grafana.md defines the language.
+// docs/api/promql.md defines the language.
 package prom
 
 import (
