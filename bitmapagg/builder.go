@@ -21,6 +21,8 @@ type BuilderOptions struct {
 	// TempDir is where to spill; empty means [os.TempDir]. It needs about 5.5 bytes an id,
 	// or 14 a UUID, and again for each repeat that comes after a spill.
 	TempDir string
+
+	_ [0]func() // literals must name their fields, and none is compared, so that more can come
 }
 
 // A Builder collects more ids than fit in memory. Whenever they pass its budget it writes

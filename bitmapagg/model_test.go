@@ -227,7 +227,7 @@ func TestPartialsMatchAMap(t *testing.T) {
 
 func TestSlicesAreBoundedDisjointAndComplete(t *testing.T) {
 	eachShape(t, func(t *testing.T, sh shape, r *rand.Rand) {
-		for _, c := range [][2]int{{0, 64}, {1, 64}, {300, MinSliceBytes}, {300, 65}, {1000, 1000},
+		for _, c := range [][2]int{{0, 64}, {1, 64}, {300, MinSplitBytes}, {300, 65}, {1000, 1000},
 			{4000, 16391}, {4000, 16391 + 63}, {4000, 16391 + 64}, {4000, 20000}, {300, math.MaxInt}} {
 			s, _ := sh.build(t, r, uint64(c[0]))
 			union, sum := New(sh.typ), uint64(0)

@@ -14,13 +14,15 @@ import (
 )
 
 const (
-	// MinSliceBytes is the least limit that [Set.Split] takes.
-	MinSliceBytes = partial.MinLimit
+	// MinSplitBytes is the least limit that [Split] and [Set.Split] take.
+	MinSplitBytes = 64
 
 	// Chunks is the number of chunks. Each id belongs to one, the same in every set.
 	Chunks = 1 << 16
 
 	chunkShift = 48
+
+	_ = uint(MinSplitBytes - partial.MinLimit) // the writer must take it
 )
 
 // ErrInvalidPartial is wrapped by the errors for bytes that are truncated, damaged, of an
@@ -37,10 +39,10 @@ func (s *Set) WriteTo(w io.Writer) (int64, error) {
 
 // Split yields the set as disjoint partials of at most maxBytes each, and nothing if it
 // is empty. The caller may keep them, and must not change the set during the loop. Split
-// panics if maxBytes is less than [MinSliceBytes].
+// panics if maxBytes is less than [MinSplitBytes].
 func (s *Set) Split(maxBytes int) iter.Seq[[]byte] {
-	if maxBytes < MinSliceBytes {
-		panic(fmt.Sprintf("bitmapagg: Split(%d): the least limit is %d bytes", maxBytes, MinSliceBytes))
+	if maxBytes < MinSplitBytes {
+		panic(fmt.Sprintf("bitmapagg: Split(%d): the least limit is %d bytes", maxBytes, MinSplitBytes))
 	}
 	return func(yield func([]byte) bool) {
 		switch {

@@ -16,13 +16,13 @@ type RoaringFormat string
 
 const (
 	// Roaring32 is the standard format of 32-bit bitmaps.
-	Roaring32 RoaringFormat = interchange.Roaring32
+	Roaring32 RoaringFormat = "roaring32"
 	// Roaring64 is the portable format of 64-bit bitmaps.
-	Roaring64 RoaringFormat = interchange.Roaring64
+	Roaring64 RoaringFormat = "roaring64"
 	// JavaNavigable is the default format of Java's Roaring64NavigableMap.
-	JavaNavigable RoaringFormat = interchange.JavaNavigable
+	JavaNavigable RoaringFormat = "java-navigable"
 	// JavaART is the format of Java's Roaring64Bitmap.
-	JavaART RoaringFormat = interchange.JavaART
+	JavaART RoaringFormat = "java-art"
 )
 
 // MaxRoaringIDs is the most that [ReadRoaring] takes from one bitmap: about 6 GiB as a set
@@ -63,6 +63,8 @@ type RoaringOptions struct {
 	Options
 	// Sort is the memory and the temporary directory for putting integers in numeric order.
 	Sort BuilderOptions
+
+	_ struct{} // literals must name their fields, so that more can come
 }
 
 // WriteRoaring writes the ids of an [Integer] source, or the hashes of a [Hash64] one, in

@@ -13,8 +13,8 @@ import (
 // maxBytes: at least one, even if it is empty. It holds one of them at a time, which each may
 // keep. After an error, its own or that of each, they were not all of the ids.
 func Split(r io.Reader, maxBytes int, each func(partial []byte) error) error {
-	if maxBytes < MinSliceBytes {
-		return fmt.Errorf("cannot split into %d bytes: the least limit is %d", maxBytes, MinSliceBytes)
+	if maxBytes < MinSplitBytes {
+		return fmt.Errorf("cannot split into %d bytes: the least limit is %d", maxBytes, MinSplitBytes)
 	}
 	t, err := readHeader(r)
 	if err != nil {

@@ -29,7 +29,8 @@ type Reducer struct {
 
 // Options tunes the connection to ZooKeeper. The zero value is ready to use.
 type Options struct {
-	// Logger is told when ZooKeeper goes and returns, and of nodes that are ignored. Nil is silent.
+	// Logger is told when ZooKeeper goes and returns, and of nodes that are ignored. The default
+	// is [slog.Default].
 	Logger *slog.Logger
 	// SessionTimeout is how long a killed reducer stays listed: 10 s by default, and at least 1 s.
 	// ZooKeeper may narrow it, by default to between 4 and 40 s.
@@ -41,6 +42,8 @@ type Options struct {
 	// only their holders change the list, and follows their rotation within a few seconds. Reading
 	// the list needs none. It may be called from several goroutines.
 	Logins func() []Login
+
+	_ struct{} // literals must name their fields, so that more can come
 }
 
 // Login is a credential of ZooKeeper's digest scheme. User has no colon.
@@ -48,7 +51,7 @@ type Login struct{ User, Password string }
 
 func (o Options) withDefaults() Options {
 	if o.Logger == nil {
-		o.Logger = slog.New(slog.DiscardHandler)
+		o.Logger = slog.Default()
 	}
 	if o.Logins == nil {
 		o.Logins = func() []Login { return nil }

@@ -126,8 +126,8 @@ func (j *hdfsJob) run() {
 		j.write(fmt.Sprintf("%s/_temporary/0/_temporary/attempt_1_m_%d/day=%[2]d/part-0", j.table, day), name, content)
 		j.read(name, content)
 	}
-	j.must(j.meter.Do(fsclient.Delete, hdfsStore, func() error { return j.client.RemoveAll(j.table + "/_temporary") }))
-	err := j.meter.Do(fsclient.Stat, hdfsStore, func() error { _, err := j.client.Stat(j.table + "/_temporary"); return err })
+	j.must(j.meter.Do(fsclient.CallDelete, hdfsStore, func() error { return j.client.RemoveAll(j.table + "/_temporary") }))
+	err := j.meter.Do(fsclient.CallStat, hdfsStore, func() error { _, err := j.client.Stat(j.table + "/_temporary"); return err })
 	if !errors.Is(err, fs.ErrNotExist) {
 		j.t.Errorf("the stat of a deleted directory: %v", err)
 	}
@@ -135,7 +135,7 @@ func (j *hdfsJob) run() {
 
 func (j *hdfsJob) write(staged, name string, content []byte) {
 	for _, file := range []string{staged, name} {
-		j.must(j.meter.Do(fsclient.Mkdir, hdfsStore, func() error { return j.client.MkdirAll(path.Dir(file), 0o755) }))
+		j.must(j.meter.Do(fsclient.CallMkdir, hdfsStore, func() error { return j.client.MkdirAll(path.Dir(file), 0o755) }))
 	}
 	w, err := fsclient.Create(j.meter, hdfsStore, staged, j.client.Create)
 	j.must(err)
@@ -146,7 +146,7 @@ func (j *hdfsJob) write(staged, name string, content []byte) {
 	w, err = fsclient.Append(j.meter, hdfsStore, staged, j.client.Append)
 	j.must(err)
 	j.fill(w, content[len(content)-1000:])
-	j.must(j.meter.Do(fsclient.Rename, hdfsStore, func() error { return j.client.Rename(staged, name) }))
+	j.must(j.meter.Do(fsclient.CallRename, hdfsStore, func() error { return j.client.Rename(staged, name) }))
 	info, err := j.client.Stat(name)
 	j.must(err)
 	j.want["write,"+hdfsStore+path.Dir(name)] += info.Size()

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hicam/hicam/loadtest/faults"
+	"github.com/hicam/hicam/internal/faults"
 )
 
 // Each trial has a Kafka and a ZooKeeper of its own, since it breaks them. The two mostly wait, so

@@ -404,7 +404,7 @@ func TestTail(t *testing.T) {
 	dir := t.TempDir()
 	g.must(os.WriteFile(filepath.Join(dir, "events.jsonl"), []byte(want.String()+want.String()), 0o600))
 	for source, got := range map[string]string{
-		"Kafka":          tail(nil, "--kafka", g.broker.Addr, "--topic-prefix", g.prefix, "--topic", "metrics", "--name", "fs.*", "--tag", "app=application_1735_0001"),
+		"Kafka":          tail(nil, "--kafka", g.broker.Addr, "--topic-prefix", g.prefix, "--topic", "metrics", "--name", "fs.*", "--where", "app=application_1735_0001"),
 		"data directory": tail(nil, "--data-dir", dir),
 		"standard input": tail(strings.NewReader(want.String()+want.String()), "-"),
 	} {
@@ -413,7 +413,7 @@ func TestTail(t *testing.T) {
 		}
 	}
 
-	cmd := exec.CommandContext(t.Context(), hicamBinary(t), "tail", "-f", "--kafka", g.broker.Addr, "--topic-prefix", g.prefix, "--tag", "app=application_1735_0009")
+	cmd := exec.CommandContext(t.Context(), hicamBinary(t), "tail", "-f", "--kafka", g.broker.Addr, "--topic-prefix", g.prefix, "--where", "app=application_1735_0009")
 	stdout, err := cmd.StdoutPipe()
 	g.must(err)
 	g.must(cmd.Start())

@@ -18,14 +18,15 @@ const (
 	callCreate
 	callAppend
 	callClose
-	callStat
+	callStat // the first that Meter.Do takes
 	callList
 	callDelete
 	callRename
 	callMkdir
+	callOther
 )
 
-var callNames = [...]string{"read", "write", "open", "create", "append", "close", "stat", "list", "delete", "rename", "mkdir"}
+var callNames = [...]string{"read", "write", "open", "create", "append", "close", "stat", "list", "delete", "rename", "mkdir", dirs.Other}
 
 func (c call) String() string { return callNames[c] }
 

@@ -195,7 +195,7 @@ func TestErrorsPassThroughAndAreCounted(t *testing.T) {
 	r, openErr := Open(m, "hdfs://nn1", "/d/f", fail)
 	w, createErr := Create(m, "hdfs://nn1", "/d/f", fail)
 	_, appendErr := Append(m, "hdfs://nn1", "/d/f", fail)
-	renameErr := m.Do(Rename, "hdfs://nn1", func() error { return broken })
+	renameErr := m.Do(CallRename, "hdfs://nn1", func() error { return broken })
 	for i, err := range []error{readErr, writeErr, openErr, createErr, appendErr, renameErr, f.Sync(), f.Flush(), f.Close(), f.Close()} {
 		if err != broken {
 			t.Errorf("error %d is %v", i, err)
@@ -244,7 +244,7 @@ func TestSwitchedOffItHandsBackTheInnerThings(t *testing.T) {
 			t.Errorf("result %d is a %T", i, got)
 		}
 	}
-	if m.FS(fsys, ".") != fsys || m.Do(Delete, "", func() error { return io.EOF }) != io.EOF || m.Close() != nil {
+	if m.FS(fsys, ".") != fsys || m.Do(CallDelete, "", func() error { return io.EOF }) != io.EOF || m.Close() != nil {
 		t.Error("FS, Do or Close did something")
 	}
 }

@@ -69,24 +69,3 @@ func Unwrap(f io.Closer) io.Closer {
 	}
 	return f
 }
-
-// Call is a kind of call that opens no file.
-type Call struct{ kind call }
-
-// The calls for [Meter.Do].
-var (
-	Stat   = Call{callStat}
-	List   = Call{callList}
-	Delete = Call{callDelete}
-	Rename = Call{callRename}
-	Mkdir  = Call{callMkdir}
-)
-
-// Do runs do, records it as a call to the store, and returns its error.
-func (m *Meter) Do(c Call, store string, do func() error) error {
-	if m == nil {
-		return do()
-	}
-	_, err := timed(&m.calls(dirs.Locate(store, "/").Scheme)[c.kind], func() (struct{}, error) { return struct{}{}, do() })
-	return err
-}

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hicam/hicam/internal/handle"
 	"github.com/hicam/hicam/reporter"
 )
 
@@ -30,7 +31,7 @@ type stream struct {
 // streamCounters are one file's own, so that cores that read different files share no cache line.
 type streamCounters struct {
 	bytes         *reporter.Counter
-	bytesAndCalls *reporter.Pair
+	bytesAndCalls *handle.Pair
 }
 
 func (s *stream) init(f *file, op call) {
@@ -68,7 +69,7 @@ func (s *stream) counters() *streamCounters {
 func (s *stream) makeCounters() *streamCounters {
 	m, at := s.file.meter, s.file.location
 	bytes := m.fileBytes(at.Store, at.Path, s.op)
-	c := &streamCounters{bytes, m.reporter.Pair(bytes, s.series().calls)}
+	c := &streamCounters{bytes, handle.NewPair(bytes, s.series().calls)}
 	s.made.Store(c)
 	return c
 }

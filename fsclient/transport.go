@@ -23,6 +23,8 @@ type TransportOptions struct {
 	// S3Scheme begins the paths of S3. It is "s3a" unless set, as in Hadoop's reports, so that one
 	// dataset has one name.
 	S3Scheme string
+
+	_ struct{} // literals must name their fields, so that more can come
 }
 
 // Transport meters the requests that go through next, which is [http.DefaultTransport] if nil.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/hicam/hicam/loadtest/faults"
+	"github.com/hicam/hicam/internal/faults"
 )
 
 type cli struct {

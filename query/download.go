@@ -28,7 +28,7 @@ func (s *Service) backup(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Service) export(w http.ResponseWriter, r *http.Request) {
-	from, to, err := exportRange(r.URL.RawQuery, s.opts.Config().Location())
+	from, to, err := exportRange(r.URL.RawQuery, s.settings().Location())
 	if err != nil {
 		respond.Error(w, http.StatusBadRequest, err.Error())
 		return

@@ -25,9 +25,10 @@ func (s *Service) Write(ctx context.Context, records []sink.Record) error {
 	return errors.Join(err, setsErr)
 }
 
-// Watch tells a Service without Kafka how to learn that Write has had every event
-// that was flushed. Answers are as of the last time that delivered was true.
-func (s *Service) Watch(delivered func() bool) {
+// FollowReducer tells a Service without Kafka how to learn that Write has had every
+// event that was flushed. Answers are as of the last time that delivered was true.
+// Call it once; delivered is then called several times a second until Close.
+func (s *Service) FollowReducer(delivered func() bool) {
 	look := func() {
 		if now := time.Now(); delivered() {
 			s.metricsFeed.CompleteAt(now)

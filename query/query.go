@@ -1,17 +1,15 @@
 // Package query is the query role of hicam serve: two stores, the feeds that fill
-// them, and the routes that ask them. Other programs use it over HTTP.
+// them, and the routes that ask them. Most programs only ask a running server, over
+// HTTP. This package is for one that hosts the stores itself; it needs cgo.
 package query
 
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
+	"sync/atomic"
 
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/query/internal/alerts"
@@ -29,27 +27,10 @@ const (
 	scratchDir = "scratch"
 )
 
-// Options configure a Service.
-type Options struct {
-	// Dir holds all of its state. No other process may use it at the same time.
-	Dir         string
-	MemoryBytes int64
-	Config      func() *config.Config
-	// Window and FlushInterval are the reducers'.
-	Window, FlushInterval time.Duration
-	// Kafka, if it has brokers, is where events come from, and where imports and
-	// distinct totals go. Otherwise the Service is the sink of a reducer.
-	Kafka sink.KafkaConfig
-	// Replica leaves publishing totals and archiving to another process.
-	Replica bool
-
-	Logger  *slog.Logger
-	Metrics prometheus.Registerer
-}
-
-// Service is safe for concurrent use.
+// Service keeps events and answers questions about them. It is safe for concurrent use.
 type Service struct {
 	opts                  Options
+	config                atomic.Pointer[config.Config]
 	store                 *store.Store
 	sets                  *sets.Store
 	metricsFeed, setsFeed *feed.Feed
@@ -68,7 +49,11 @@ type Service struct {
 
 // Open opens or creates the stores, and starts to follow Kafka if there is one.
 func Open(opts Options) (*Service, error) {
+	if err := opts.complete(); err != nil {
+		return nil, err
+	}
 	s := &Service{opts: opts}
+	s.SetConfig(opts.Config)
 	s.running, s.stop = context.WithCancel(context.Background())
 	connect := s.embed
 	if len(opts.Kafka.Brokers) > 0 {
@@ -90,13 +75,13 @@ func (s *Service) openStores() (err error) {
 	}
 	o := s.opts
 	s.store, err = store.Open(store.Options{
-		Dir: s.path(storeDir), MemoryBytes: o.MemoryBytes / 4 * 3, Config: o.Config, Logger: o.Logger, Metrics: o.Metrics, Archive: !o.Replica,
+		Dir: s.path(storeDir), MemoryBytes: o.MemoryBytes / 4 * 3, Config: s.settings, Logger: o.Logger, Metrics: o.Metrics, Archive: !o.Replica,
 	})
 	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.store.Close)
-	s.sets, err = sets.Open(sets.Options{Dir: s.path(setsDir), MemoryBytes: o.MemoryBytes / 4, Config: o.Config, Logger: o.Logger, Metrics: o.Metrics})
+	s.sets, err = sets.Open(sets.Options{Dir: s.path(setsDir), MemoryBytes: o.MemoryBytes / 4, Config: s.settings, Logger: o.Logger, Metrics: o.Metrics})
 	if err != nil {
 		return err
 	}
@@ -119,7 +104,7 @@ func (s *Service) feeds() []*feed.Feed { return []*feed.Feed{s.metricsFeed, s.se
 
 func (s *Service) startAlerts() (err error) {
 	s.alerter, err = alerts.New(alerts.Options{
-		Dir: s.path(alertsDir), Store: s.store, Feed: s.metricsFeed.State, Config: s.opts.Config, Logger: s.opts.Logger, Metrics: s.opts.Metrics,
+		Dir: s.path(alertsDir), Store: s.store, Feed: s.metricsFeed.State, Config: s.settings, Logger: s.opts.Logger, Metrics: s.opts.Metrics,
 	})
 	if err == nil {
 		s.loops.Go(func() { s.alerter.Run(s.running) })

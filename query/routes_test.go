@@ -5,8 +5,6 @@ import (
 	"net/http/httptest"
 	"testing"
 	"time"
-
-	"github.com/hicam/hicam/internal/config"
 )
 
 type deadlineRecorder struct {
@@ -20,11 +18,12 @@ func (w *deadlineRecorder) SetWriteDeadline(t time.Time) error {
 }
 
 func TestAnAnswerMayTakeAllOfQueryTimeout(t *testing.T) {
-	c, err := config.Parse("test", []byte("query: {timeout: 10m}"))
+	c, err := ParseConfig("test", []byte("query: {timeout: 10m}"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, w := &Service{opts: Options{Config: func() *config.Config { return c }}}, &deadlineRecorder{ResponseWriter: httptest.NewRecorder()}
+	s, w := &Service{}, &deadlineRecorder{ResponseWriter: httptest.NewRecorder()}
+	s.SetConfig(c)
 	asked := time.Now()
 	s.inTime(http.NotFoundHandler()).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
 	if !w.deadline.After(asked.Add(10 * time.Minute)) {

@@ -77,7 +77,7 @@ func (w *network) RoundTrip(req *http.Request) (*http.Response, error) {
 	if w.lose != nil {
 		loseRequest, loseReply = w.lose()
 	}
-	if req.URL.Path == HandoffPath {
+	if req.URL.Path == handoffPath {
 		w.handoffs++
 	}
 	w.mu.Unlock()
@@ -86,11 +86,7 @@ func (w *network) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, errors.New("connection refused")
 	}
 	recorder := httptest.NewRecorder()
-	if req.URL.Path == HandoffPath {
-		n.ServeHandoff(recorder, req)
-	} else {
-		n.ServeHeld(recorder, req)
-	}
+	n.PeerRoutes()[req.Method+" "+req.URL.Path].ServeHTTP(recorder, req)
 	if loseReply {
 		return nil, errors.New("connection reset")
 	}

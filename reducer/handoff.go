@@ -78,10 +78,9 @@ func (r *Reducer) canSpare(bytes int64) (bool, error) {
 	return free >= need, err
 }
 
-// ServeHandoff takes a batch from a peer; mount it at [HandoffPath], for peers
-// only. It never passes the batch on, so none can circle between reducers whose
-// lists differ.
-func (r *Reducer) ServeHandoff(w http.ResponseWriter, req *http.Request) {
+// serveHandoff takes a batch from a peer. It never passes the batch on, so none
+// can circle between reducers whose lists differ.
+func (r *Reducer) serveHandoff(w http.ResponseWriter, req *http.Request) {
 	start := time.Now()
 	memory := lease{used: &r.intakeBytes}
 	defer memory.release()

@@ -133,7 +133,7 @@ func TestADamagedHandoffIsRefused(t *testing.T) {
 	record := set.AppendProto((&envelope{proto: true, home: "a", id: []byte("id"), setTypes: []bitmapagg.IDType{bitmapagg.Hash64}}).appendEnvelope(nil))
 	status := func(record []byte) int {
 		w := httptest.NewRecorder()
-		n.ServeHandoff(w, httptest.NewRequest(http.MethodPost, HandoffPath, bytes.NewReader(record)))
+		n.serveHandoff(w, httptest.NewRequest(http.MethodPost, handoffPath, bytes.NewReader(record)))
 		return w.Code
 	}
 	if got := status(record); got != 200 {

@@ -58,7 +58,7 @@ func (r *Reducer) peersHolding(ctx context.Context, held map[string]int64) []str
 		if delete(missing, peer.ID); peer.ID == r.id {
 			continue
 		}
-		path := HeldPath
+		path := heldPath
 		if held[peer.ID] == 0 {
 			path += "?leaving=" + r.id
 		}
@@ -83,9 +83,8 @@ type heldReply struct {
 	Held map[string]int64 `json:"held"` // bytes, by home
 }
 
-// ServeHeld tells a peer for whom batches are held here; mount it at [HeldPath],
-// for peers only.
-func (r *Reducer) ServeHeld(w http.ResponseWriter, req *http.Request) {
+// serveHeld tells a peer for whom batches are held here.
+func (r *Reducer) serveHeld(w http.ResponseWriter, req *http.Request) {
 	if id := req.URL.Query().Get("leaving"); id != "" && r.opts.Cluster != nil {
 		r.notePeers()
 		r.leaving.mu.Lock()

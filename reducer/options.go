@@ -32,7 +32,8 @@ type Options struct {
 	OutboxBytes   int64         // of undelivered events on disk; 8 GiB if zero
 
 	// Cluster is nil for a reducer that runs alone. That refuses a batch for
-	// another home, where one in a cluster forwards or holds it.
+	// another home, where one in a cluster forwards or holds it. See
+	// [Reducer.PeerRoutes].
 	Cluster Cluster
 	// PeerClient reaches the other reducers; [http.DefaultClient] if nil.
 	PeerClient *http.Client
@@ -40,7 +41,7 @@ type Options struct {
 	HeldBytes  int64         // of batches held for others on disk; 8 GiB if zero
 	DrainQuiet time.Duration // without a batch, before a drain can end; 2 minutes if zero
 
-	Logger  *slog.Logger          // silent if nil
+	Logger  *slog.Logger          // [slog.Default] if nil
 	Metrics prometheus.Registerer // may be nil
 
 	fs vfs.FS
@@ -59,7 +60,7 @@ func (o *Options) complete() (err error) {
 	o.HoldLimit = cmp.Or(o.HoldLimit, time.Hour)
 	o.HeldBytes = cmp.Or(o.HeldBytes, 8<<30)
 	o.DrainQuiet = cmp.Or(o.DrainQuiet, 2*time.Minute)
-	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.fs = cmp.Or(o.fs, vfs.Disk)
 
 	switch {

@@ -13,13 +13,20 @@ import (
 	"github.com/hicam/hicam/wire"
 )
 
-// The routes at which a reducer expects to find its peers.
 const (
-	// HandoffPath is where [Reducer.ServeHandoff] takes POST.
-	HandoffPath = "/v1/handoff"
-	// HeldPath is where [Reducer.ServeHeld] takes GET.
-	HeldPath = "/v1/held"
+	handoffPath = "/v1/handoff"
+	heldPath    = "/v1/held"
 )
+
+// PeerRoutes returns the handlers that the other reducers of a [Cluster] call, by
+// patterns such as "POST /v1/handoff", which [http.ServeMux.Handle] takes. Mount
+// all of them, for peers only: a later release may have more.
+func (r *Reducer) PeerRoutes() map[string]http.Handler {
+	return map[string]http.Handler{
+		"POST " + handoffPath: http.HandlerFunc(r.serveHandoff),
+		"GET " + heldPath:     http.HandlerFunc(r.serveHeld),
+	}
+}
 
 var (
 	// errAway means that nothing shows the peer to be there.
@@ -71,7 +78,7 @@ func (r *Reducer) handOff(ctx context.Context, home string, record []byte) (repl
 	if !listed {
 		return reply, errUnlisted
 	}
-	err = r.call(ctx, peer, http.MethodPost, HandoffPath, record, &reply)
+	err = r.call(ctx, peer, http.MethodPost, handoffPath, record, &reply)
 	return reply, err
 }
 

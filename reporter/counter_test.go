@@ -24,7 +24,7 @@ func TestNoIncrementIsLostToARaceWithAReport(t *testing.T) {
 				r.Counter("n", nil).Add(1)
 				r.Add("n", nil, 1)
 				if i%7 == 0 {
-					r.drainHandles()
+					r.handles.Drain()
 				}
 			}
 		})
@@ -32,27 +32,6 @@ func TestNoIncrementIsLostToARaceWithAReport(t *testing.T) {
 	wg.Wait()
 	must(t, r.shutdown(t.Context()))
 	c.wantSums(map[string]string{"n": "240000"})
-}
-
-// A later Add would make up for a missed one, so each is checked as if it were the last.
-func TestADrainTakesEveryAddThatHasReturned(t *testing.T) {
-	r := newCluster(t, "a").reporter(Options{})
-	var wg sync.WaitGroup
-	for range 4 {
-		wg.Go(func() {
-			handle := r.Counter("n", nil)
-			for i := range 50_000 {
-				for range 1 + i%32 {
-					handle.Add(1)
-				}
-				if r.drainHandles(); handle.n.Load() != 0 {
-					t.Error("an amount was left in an unlisted handle")
-					return
-				}
-			}
-		})
-	}
-	wg.Wait()
 }
 
 func TestAnIdleHandleIsNotKeptAndStillWorks(t *testing.T) {
@@ -98,7 +77,7 @@ func TestAddingToAKnownSeriesAllocatesNothing(t *testing.T) {
 	handle := r.Counter("n", path)
 	if n := testing.AllocsPerRun(1000, func() {
 		handle.Add(1)
-		r.drainHandles()
+		r.handles.Drain()
 		r.Add("n", path, 1)
 		r.ReportTimer("t", path, time.Second)
 	}); n != 0 {

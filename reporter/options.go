@@ -51,6 +51,8 @@ type Options struct {
 	Token func() string
 	// Logger is told of failures and drops. The default is [slog.Default].
 	Logger *slog.Logger
+
+	_ struct{} // literals must name their fields, so that more can come
 }
 
 // resolved checks the options and fills in the defaults.

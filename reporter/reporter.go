@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/hicam/hicam/bitmapagg"
+	"github.com/hicam/hicam/internal/handle"
 )
 
 // Reporter accumulates metrics and delivers them in the background.
@@ -27,7 +28,7 @@ import (
 // Closing a Tally root scope closes its Reporter, and returns the result.
 type Reporter struct {
 	keys     keyer
-	handles  handleList
+	handles  handle.List
 	pending  *accumulator
 	sealer   *sealer
 	queue    *queue
@@ -67,6 +68,7 @@ func start(opts Options, open func(Options, *client) (directory, error)) (*Repor
 		patience: opts.CloseTimeout,
 		crowded:  newSignal(),
 	}
+	r.handles = handle.List{Record: r.recordCounter, Crowded: r.crowded.raise, Closed: &r.closed, Late: r.warnIfClosed}
 	if r.keys, err = newKeyer(opts.Tags, r.ledger); err != nil {
 		return nil, err
 	}
@@ -193,7 +195,7 @@ func (r *Reporter) shutdown(ctx context.Context) error {
 		// The second flush carries the drops of the first, and whatever a Tally
 		// tick that was still running has reported meanwhile.
 		_ = r.flush(ctx)
-		r.drainHandles()
+		r.handles.Drain()
 		r.pending.close()
 		r.closed.Store(true)
 		err := r.flush(ctx)
@@ -209,7 +211,7 @@ func (r *Reporter) shutdown(ctx context.Context) error {
 
 func (r *Reporter) flush(ctx context.Context) error {
 	defer r.queue.hurry()()
-	r.drainHandles()
+	r.handles.Drain()
 	// Sealing takes time, which a caller past its deadline does not have.
 	for ctx.Err() == nil && !r.seal() {
 		if err := r.queue.awaitRoom(ctx); err != nil {

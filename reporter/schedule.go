@@ -40,7 +40,7 @@ func (r *Reporter) keepSchedule(ctx context.Context) {
 		case <-time.After(min(report.Sub(now), windowEnd.Sub(now))):
 		case <-r.crowded:
 		}
-		r.drainHandles()
+		r.handles.Drain()
 		r.pending.roll(time.Now())
 		if r.pending.crowded() {
 			r.makeRoom()

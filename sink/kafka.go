@@ -37,6 +37,8 @@ type KafkaConfig struct {
 	// the record counts as written. Otherwise, or if Rejected is nil, Write
 	// fails, having sent the other records.
 	Rejected func(Record, error) error
+
+	_ struct{} // literals must name their fields, so that more can come
 }
 
 // Kafka is a sink that writes each record to its topic, in the partition that

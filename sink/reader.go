@@ -44,6 +44,8 @@ type ReaderConfig struct {
 
 	// Logger hears of outages and waits. It defaults to [slog.Default].
 	Logger *slog.Logger
+
+	_ struct{} // literals must name their fields, so that more can come
 }
 
 // Event is an event together with the text that it was read from.

@@ -27,6 +27,8 @@ type Security struct {
 	// User and Password are for SASL.
 	User     string
 	Password func() string
+
+	_ struct{} // literals must name their fields, so that more can come
 }
 
 var scramHashes = map[string]scram.HashGeneratorFcn{"SCRAM-SHA-256": scram.SHA256, "SCRAM-SHA-512": scram.SHA512}

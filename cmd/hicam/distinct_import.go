@@ -7,7 +7,6 @@ import (
 	"github.com/hicam/hicam/internal/remote"
 )
 
-// The flags that say what is changed have no variables, like those of distinctInput.
 type distinctImportCmd struct {
 	Name       string   `env:"-" required:"" placeholder:"SET" help:"The set to add to, such as active_users."`
 	Day        string   `env:"-" placeholder:"DATE" help:"The day of all the files, as 2026-12-25. Default: the date in each file's path."`

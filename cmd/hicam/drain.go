@@ -9,7 +9,7 @@ import (
 
 type drainCmd struct {
 	remote.Server
-	Stay bool `help:"Leave the drained reducer running until SIGTERM, for a supervisor that would restart it."`
+	Stay bool `env:"-" help:"Leave the drained reducer running until SIGTERM, for a supervisor that would restart it."`
 }
 
 func (c *drainCmd) Run(ctx context.Context) error { return c.Drain(ctx, c.Stay, os.Stdout) }

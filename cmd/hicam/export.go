@@ -12,8 +12,8 @@ import (
 type exportCmd struct {
 	remote.Server
 	Dir  string `arg:"" help:"A new or empty directory."`
-	From string `placeholder:"TIME" help:"The start: a date, RFC 3339, or relative, as in --from=-7d. Default: the oldest data."`
-	To   string `placeholder:"TIME" help:"The end, which is left out. Default: the newest data."`
+	From string `env:"-" placeholder:"TIME" help:"The start: a date, RFC 3339, or relative, as in --from=-7d. Default: the oldest data."`
+	To   string `env:"-" placeholder:"TIME" help:"The end, which is not included. Default: the newest data."`
 }
 
 func (c *exportCmd) Run(ctx context.Context) error {

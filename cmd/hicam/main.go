@@ -10,6 +10,9 @@ import (
 	"github.com/alecthomas/kong"
 )
 
+// A flag that says where HiCam is, how to reach it, or how it runs is also the variable HICAM_<FLAG>.
+// One that says what a command is asked has none (env:"-"): a variable that was set for another
+// command, or for a client, would change the answer unseen.
 type cli struct {
 	Serve       serveCmd       `cmd:"" help:"Take batches of metrics, sum them, flush events, and answer questions."`
 	Demo        demoCmd        `cmd:"" help:"Run a server with simulated traffic, to see the dashboard alive."`
@@ -25,17 +28,21 @@ type cli struct {
 	Version     versionCmd     `cmd:"" help:"Print the version of HiCam and of its formats."`
 }
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
-
-	parser := kong.Must(&cli{},
+func newParser(ctx context.Context) *kong.Kong {
+	return kong.Must(&cli{},
 		kong.Name("hicam"),
 		kong.Description("HiCam sums metrics from many short-lived containers, and counts every acknowledged byte once."),
 		kong.DefaultEnvars("HICAM"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
+
+	parser := newParser(ctx)
 	args := os.Args[1:]
 	if len(args) == 0 {
 		args = []string{"--help"}

@@ -11,11 +11,11 @@ import (
 
 type reportCmd struct {
 	remote.Server
-	Month  string   `placeholder:"YYYY-MM" help:"The month to bill, or last. Default: this one."`
-	From   string   `placeholder:"TIME" help:"In place of --month: the start, as a date, RFC 3339, or relative as in --from=-7d."`
-	To     string   `placeholder:"TIME" help:"The end, which is not included. Default: now."`
-	By     []string `default:"user" placeholder:"TAG" help:"Who pays: user (the default), owner, or other tags, comma-separated."`
-	Where  []string `sep:"none" placeholder:"TAG=VALUE" help:"Bill only these bytes. Repeat to require several tags, or to allow several values of one."`
+	Month  string   `env:"-" placeholder:"YYYY-MM" help:"The month to bill, or last. Default: this one."`
+	From   string   `env:"-" placeholder:"TIME" help:"In place of --month: the start, as a date, RFC 3339, or relative as in --from=-7d."`
+	To     string   `env:"-" placeholder:"TIME" help:"The end, which is not included. Default: now."`
+	By     []string `env:"-" default:"user" placeholder:"TAG" help:"Who pays: user (the default), owner, or other tags, comma-separated."`
+	Where  []string `env:"-" sep:"none" placeholder:"TAG=VALUE" help:"Bill only these bytes. Repeat to require several tags, or to allow several values of one."`
 	Format string   `enum:"table,csv" default:"table" env:"-" help:"table or csv."`
 }
 

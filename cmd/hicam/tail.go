@@ -17,19 +17,19 @@ type tailCmd struct {
 	File        string       `arg:"" optional:"" help:"Events file, or - for standard input. Default: Kafka if --kafka is set, else --events-file, else events.jsonl in --data-dir."`
 	Kafka       []string     `placeholder:"HOST:PORT" help:"Read from these Kafka brokers, comma-separated."`
 	TopicPrefix string       `default:"hicam" help:"Start of the topics' names."`
-	Topic       []sink.Topic `placeholder:"TOPIC" help:"Read only these topics: metrics, sets, distinct."`
+	Topic       []sink.Topic `env:"-" placeholder:"TOPIC" help:"Read only these topics: metrics, sets, distinct."`
 	EventsFile  string       `placeholder:"FILE" help:"The server's --events-file, if it has one."`
 	DataDir     string       `default:"./hicam-data" help:"The server's data directory."`
-	Name        []string     `sep:"none" placeholder:"PATTERN" help:"Print only metrics with this name; * matches any text. Repeat for several."`
-	Tag         []string     `sep:"none" placeholder:"KEY=VALUE" help:"Print only events with this tag. Repeat to require several keys, or to allow several values of one."`
-	Follow      bool         `short:"f" help:"Wait for more events instead of stopping at the current end."`
-	FromEnd     bool         `help:"Print only events that arrive from now on. Implies --follow."`
+	Name        []string     `env:"-" sep:"none" placeholder:"PATTERN" help:"Print only metrics with this name; * matches any text. Repeat for several."`
+	Where       []string     `env:"-" sep:"none" placeholder:"TAG=VALUE" help:"Print only events with this tag. Repeat to require several tags, or to allow several values of one."`
+	Follow      bool         `env:"-" short:"f" help:"Wait for more events instead of stopping at the current end."`
+	FromEnd     bool         `env:"-" help:"Print only events that arrive from now on. Implies --follow."`
 
 	KafkaAccess backends.Kafka `embed:""`
 }
 
 func (c *tailCmd) Run(ctx context.Context) error {
-	filter, err := tail.NewFilter(c.Name, c.Tag)
+	filter, err := tail.NewFilter(c.Name, c.Where)
 	if err != nil {
 		return err
 	}

@@ -19,14 +19,14 @@ import (
 
 type topCmd struct {
 	remote.Server
-	By        []string      `default:"app" placeholder:"TAG" help:"What to rank: app (the default), dataset, path, user, owner, host, link (a pair of zones), or other tags, comma-separated."`
-	Where     []string      `sep:"none" placeholder:"TAG=VALUE" help:"Count only these bytes. Repeat to require several tags, or to allow several values of one."`
-	Op        string        `enum:"read,write," default:"" placeholder:"read|write" help:"Count only one direction."`
-	CrossZone bool          `help:"Count only bytes from one zone to another."`
-	Last      string        `default:"5m" help:"How far to look back, such as 5m, 6h or 7d."`
-	Top       uint16        `placeholder:"N" help:"How many rows. Default: a screenful, or 20 when printing once."`
-	Interval  time.Duration `default:"2s" help:"Time between refreshes."`
-	Once      bool          `help:"Print once, as when the output is not a terminal."`
+	By        []string      `env:"-" default:"app" placeholder:"TAG" help:"What to rank: app (the default), dataset, path, user, owner, host, link (a pair of zones), or other tags, comma-separated."`
+	Where     []string      `env:"-" sep:"none" placeholder:"TAG=VALUE" help:"Count only these bytes. Repeat to require several tags, or to allow several values of one."`
+	Op        string        `env:"-" enum:"read,write," default:"" placeholder:"read|write" help:"Count only one direction."`
+	CrossZone bool          `env:"-" help:"Count only bytes from one zone to another."`
+	Last      string        `env:"-" default:"5m" help:"How far to look back, such as 5m, 6h or 7d."`
+	Top       uint16        `env:"-" placeholder:"N" help:"How many rows. Default: a screenful, or 20 when printing once."`
+	Interval  time.Duration `env:"-" default:"2s" help:"Time between refreshes."`
+	Once      bool          `env:"-" help:"Print once, as when the output is not a terminal."`
 }
 
 func (c *topCmd) Validate() error {

@@ -6,19 +6,19 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/hicam/hicam/internal/config"
+	"github.com/hicam/hicam/query"
 	"github.com/hicam/hicam/reducer"
 )
 
 // ReadConfig reads a configuration file, or gives the defaults if file is empty.
-func ReadConfig(file string) (c *config.Config, rules *reducer.Rules, err error) {
+func ReadConfig(file string) (c *query.Config, rules *reducer.Rules, err error) {
 	var data []byte
 	if file != "" {
 		if data, err = os.ReadFile(file); err != nil {
 			return nil, nil, err
 		}
 	}
-	if c, err = config.Parse(file, data); err == nil {
+	if c, err = query.ParseConfig(file, data); err == nil {
 		rules, err = reducer.ParseRules(file, data)
 	}
 	return c, rules, err
@@ -50,6 +50,9 @@ func (r reloader) reload() {
 	}
 	if r.config.Store(c); r.reducer != nil {
 		r.reducer.SetRules(rules)
+	}
+	if r.query != nil {
+		r.query.SetConfig(c)
 	}
 	r.ok.Set(1)
 	r.log.Info("reloaded the configuration", "file", r.opts.Config)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/hicam/hicam/internal/remote"
 	"github.com/hicam/hicam/internal/respond"
-	"github.com/hicam/hicam/reducer"
 )
 
 // A drain goes on by itself once nobody has asked after it for this long. Until
@@ -34,8 +33,9 @@ type drain struct {
 
 func (s *server) mountPeerRoutes(router chi.Router) {
 	router = router.With(respond.SameOrigin)
-	router.Post(reducer.HandoffPath, s.reducer.ServeHandoff)
-	router.Get(reducer.HeldPath, s.reducer.ServeHeld)
+	for pattern, handler := range s.reducer.PeerRoutes() {
+		router.Handle(pattern, handler)
+	}
 	router.Post(remote.DrainPath, s.serveDrain)
 }
 

@@ -39,7 +39,7 @@ func (s *server) openQuery() error {
 		return err
 	}
 	s.query, err = query.Open(query.Options{
-		Dir: filepath.Join(s.opts.DataDir, queryDir), MemoryBytes: int64(s.opts.QueryMemory), Config: s.config.Load,
+		Dir: filepath.Join(s.opts.DataDir, queryDir), MemoryBytes: int64(s.opts.QueryMemory), Config: s.config.Load(),
 		Window: s.opts.Window, FlushInterval: s.opts.FlushInterval, Kafka: kafka, Replica: s.opts.Replica,
 		Logger: s.log, Metrics: s.registry,
 	})
@@ -74,7 +74,7 @@ func (s *server) openReducer(rules *reducer.Rules) (err error) {
 		return err
 	}
 	if s.embedded() {
-		s.query.Watch(func() bool { return s.reducer.Delivered(storeSink) })
+		s.query.FollowReducer(func() bool { return s.reducer.Delivered(storeSink) })
 	}
 	return nil
 }

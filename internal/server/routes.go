@@ -12,7 +12,7 @@ import (
 	"github.com/hicam/hicam/internal/access"
 	"github.com/hicam/hicam/internal/answer"
 	"github.com/hicam/hicam/internal/respond"
-	"github.com/hicam/hicam/query"
+	"github.com/hicam/hicam/internal/signin"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -38,7 +38,7 @@ func (s *server) routes() chi.Router {
 	}
 	if s.query != nil {
 		s.query.Mount(readers, senders)
-		s.guard.MountSignIn(router, query.SignInPage)
+		s.guard.MountSignIn(router, signin.Page)
 	}
 	holders.Get("/v1/reducers", s.listReducers)
 	readers.Get("/v1/status", s.status)

@@ -23,7 +23,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hicam/hicam/internal/access"
-	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/internal/vfs"
 	"github.com/hicam/hicam/query"
 	"github.com/hicam/hicam/reducer"
@@ -33,7 +32,7 @@ type server struct {
 	opts     Options
 	log      *slog.Logger
 	registry *prometheus.Registry
-	config   atomic.Pointer[config.Config]
+	config   atomic.Pointer[query.Config]
 	guard    *access.Guard
 	cluster  *cluster
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hicam/hicam/internal/respond"
+	"github.com/hicam/hicam/internal/signin"
 )
 
 //go:embed assets
@@ -35,12 +36,22 @@ var contentTypes = map[string]string{
 // Handler serves / and /assets/.
 func Handler() http.Handler { return http.HandlerFunc(serve) }
 
+func read(name string) ([]byte, error) {
+	switch name {
+	case "assets/frame.css":
+		return []byte(signin.Style), nil
+	case "assets/icon.svg":
+		return []byte(signin.Icon), nil
+	}
+	return assets.ReadFile(name)
+}
+
 func serve(w http.ResponseWriter, req *http.Request) {
 	name := strings.TrimPrefix(req.URL.Path, "/")
 	if name == "" {
 		name = "assets/index.html"
 	}
-	content, err := assets.ReadFile(name)
+	content, err := read(name)
 	if err != nil {
 		respond.Error(w, http.StatusNotFound, fmt.Sprintf("the dashboard has no file %.80q", req.URL.Path))
 		return

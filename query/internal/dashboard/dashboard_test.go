@@ -18,7 +18,7 @@ func get(path, etag string) *httptest.ResponseRecorder {
 }
 
 func TestEveryAssetIsServedWithItsTypeAndThePolicy(t *testing.T) {
-	paths := []string{"/"}
+	paths := []string{"/", "/assets/frame.css", "/assets/icon.svg"}
 	if err := fs.WalkDir(assets, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			paths = append(paths, "/"+name)

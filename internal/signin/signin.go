@@ -1,4 +1,5 @@
-package dashboard
+// Package signin is the page that asks a browser for a token.
+package signin
 
 import (
 	"crypto/sha256"
@@ -8,23 +9,24 @@ import (
 	"net/http"
 )
 
-// The assets are only for those who have signed in, so this page carries its own.
+// The dashboard's assets are only for those who have signed in, so the page carries its own style
+// and icon. The dashboard takes them from here.
 var (
 	//go:embed signin.html
 	signInHTML string
-	//go:embed assets/frame.css
-	frameStyle string
-	//go:embed assets/icon.svg
-	icon []byte
+	//go:embed frame.css
+	Style string
+	//go:embed icon.svg
+	Icon string
 
 	signInPage = template.Must(template.New("").Parse(signInHTML))
 )
 
-// SignIn answers with the form that asks for a token, and what was wrong with the last one.
-func SignIn(w http.ResponseWriter, req *http.Request, status int, problem string) {
-	styleHash := sha256.Sum256([]byte(frameStyle))
+// Page answers with the form that asks for a token, and what was wrong with the last one.
+func Page(w http.ResponseWriter, req *http.Request, status int, problem string) {
+	styleHash := sha256.Sum256([]byte(Style))
 	h := w.Header()
-	h.Set("Content-Type", contentTypes[".html"])
+	h.Set("Content-Type", "text/html; charset=utf-8")
 	h.Set("Content-Security-Policy", "default-src 'none'; style-src 'sha256-"+base64.StdEncoding.EncodeToString(styleHash[:])+"'; "+
 		"img-src data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
 	h.Set("X-Content-Type-Options", "nosniff")
@@ -37,7 +39,7 @@ func SignIn(w http.ResponseWriter, req *http.Request, status int, problem string
 		theme = "system"
 	}
 	_ = signInPage.Execute(w, map[string]any{ // the client is gone
-		"Problem": problem, "Theme": theme, "Style": template.CSS(frameStyle),
-		"Icon": template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(icon)),
+		"Problem": problem, "Theme": theme, "Style": template.CSS(Style),
+		"Icon": template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString([]byte(Icon))),
 	})
 }

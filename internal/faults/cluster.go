@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"net"
 	"os"
@@ -150,7 +151,7 @@ func (c *cluster) startServices(ctx context.Context) (err error) {
 	if c.clientsZooKeeper, err = c.link(c.zooKeeper.Addr); err != nil {
 		return err
 	}
-	if c.registry, err = discovery.Watch(c.zooKeeper.Addr, discovery.Options{}); err == nil {
+	if c.registry, err = discovery.Watch(c.zooKeeper.Addr, discovery.Options{Logger: slog.New(slog.DiscardHandler)}); err == nil {
 		c.closers = append(c.closers, c.registry.Close)
 	}
 	return err
