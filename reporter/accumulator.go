@@ -4,6 +4,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/hicam/hicam/internal/reporting"
 )
 
 var (
@@ -41,7 +43,7 @@ func newAccumulator(window time.Duration, limit int, now time.Time) *accumulator
 
 func (a *accumulator) begin(now time.Time) {
 	now = now.Round(0) // windows follow the wall clock
-	a.open = period{now, nextOnGrid(now, a.window, 0), map[string]*series{}}
+	a.open = period{now, reporting.NextOnGrid(now, a.window, 0), map[string]*series{}}
 }
 
 // add reports whether this sample took the accumulator past half of its limit.
@@ -82,7 +84,7 @@ func (s *series) growsBy(v sample) bool {
 func (a *accumulator) roll(now time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !nextOnGrid(now, a.window, 0).Equal(a.open.to) {
+	if !reporting.NextOnGrid(now, a.window, 0).Equal(a.open.to) {
 		a.end(now)
 	}
 }

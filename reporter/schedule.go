@@ -5,34 +5,22 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/hicam/hicam/internal/reporting"
 )
-
-// nextOnGrid returns the first moment after now that is offset past a multiple
-// of step, counted from the Unix epoch as a reducer's windows are.
-func nextOnGrid(now time.Time, step, offset time.Duration) time.Time {
-	past := ((time.Duration(now.UnixNano())-offset)%step + step) % step
-	return now.Round(0).Add(step - past)
-}
-
-// appOffset is how far into each interval the processes of an app report.
-func appOffset(app string, interval time.Duration) time.Duration {
-	return time.Duration(xxhash.Sum64String(app) % uint64(interval))
-}
 
 // keepSchedule ends a period at each window's end, and reports at each of the
 // app's moments. The processes of an app share those moments, so that one flush
 // of a reducer merges them all, while different apps spread over the interval.
 func (r *Reporter) keepSchedule(ctx context.Context) {
-	jitter := rand.N(min(time.Second, r.interval/4))
+	jitter := rand.N(reporting.MaxJitter(r.interval))
 	offset := rand.N(r.interval) // until the app is known
 	for {
 		if app := r.sealer.app(); app != "" {
-			offset = appOffset(app, r.interval) + jitter
+			offset = reporting.AppOffset(app, r.interval) + jitter
 		}
 		now := time.Now()
-		report := nextOnGrid(now, r.interval, offset)
-		windowEnd := nextOnGrid(now, r.pending.window, 0)
+		report := reporting.NextOnGrid(now, r.interval, offset)
+		windowEnd := reporting.NextOnGrid(now, r.pending.window, 0)
 		r.pending.roll(now) // a window may have ended during the last turn
 		select {
 		case <-ctx.Done():

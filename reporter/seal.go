@@ -11,6 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/hicam/hicam/internal/reporting"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -40,8 +41,7 @@ type sealer struct {
 }
 
 func newSealer(common map[string]string) (*sealer, error) {
-	enc, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithWindowSize(256<<10), zstd.WithLowerEncoderMem(true))
+	enc, err := reporting.NewCompressor()
 	s := &sealer{common: common, zstd: enc}
 	s.lastApp.Store(common["app"])
 	return s, err

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hicam/hicam/internal/reporting"
 )
 
 // The Java reporter's tests read the same file, so that a reducer merges what the two send.
@@ -34,7 +36,7 @@ func TestSharedVectors(t *testing.T) {
 		t.Fatal("a list of vectors is empty")
 	}
 	for _, v := range vectors.Offsets {
-		if got := appOffset(v.App, v.Interval); got != v.Offset {
+		if got := reporting.AppOffset(v.App, v.Interval); got != v.Offset {
 			t.Errorf("%q reports %d into %v, want %d", v.App, got, v.Interval, v.Offset)
 		}
 	}
