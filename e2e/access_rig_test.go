@@ -106,7 +106,7 @@ func (k keyDir) secrets() []string {
 func (k keyDir) serve(args ...string) *server {
 	t, dir := k.t, k.t.TempDir()
 	t.Helper()
-	s := &server{DataDir: filepath.Join(dir, "data"), t: t, logFile: filepath.Join(dir, "log")}
+	s := &server{DataDir: filepath.Join(dir, "data"), t: t, binary: hicamBinary(t), logFile: filepath.Join(dir, "log")}
 	log, err := os.Create(s.logFile)
 	if err != nil {
 		t.Fatal(err)

@@ -18,13 +18,20 @@ import (
 type server struct {
 	URL, DataDir string
 
-	t       testing.TB
-	args    []string
-	logFile string
-	cmd     *exec.Cmd
+	t               testing.TB
+	binary, workDir string
+	args            []string
+	logFile         string
+	cmd             *exec.Cmd
 }
 
 func startServer(t testing.TB, args ...string) *server {
+	t.Helper()
+	return startServerFrom(t, hicamBinary(t), "", args...)
+}
+
+// startServerFrom runs another build of hicam, in another working directory.
+func startServerFrom(t testing.TB, binary, workDir string, args ...string) *server {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -32,7 +39,7 @@ func startServer(t testing.TB, args ...string) *server {
 	}
 	addr, dir := listener.Addr().String(), t.TempDir()
 	_ = listener.Close()
-	s := &server{URL: "http://" + addr, DataDir: filepath.Join(dir, "data"), t: t, logFile: filepath.Join(dir, "log")}
+	s := &server{URL: "http://" + addr, DataDir: filepath.Join(dir, "data"), t: t, binary: binary, workDir: workDir, logFile: filepath.Join(dir, "log")}
 	s.args = append([]string{"serve", "--listen", addr, "--data-dir", s.DataDir}, args...)
 	t.Cleanup(func() {
 		if s.Kill(); t.Failed() {
@@ -52,8 +59,8 @@ func (s *server) Restart() {
 		s.t.Fatal(err)
 	}
 	defer func() { _ = log.Close() }()
-	cmd := exec.Command(hicamBinary(s.t), s.args...)
-	cmd.Stderr = log
+	cmd := exec.Command(s.binary, s.args...)
+	cmd.Dir, cmd.Stderr = s.workDir, log
 	if err := cmd.Start(); err != nil {
 		s.t.Fatal(err)
 	}
