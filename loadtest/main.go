@@ -20,6 +20,7 @@ type cli struct {
 	Crowd    crowdCmd     `cmd:"" help:"Time the acknowledgements of 10,000 reporters at one reducer."`
 	Overload overloadCmd  `cmd:"" help:"Offer a reducer twice its capacity, and check that it refuses the excess with flat memory."`
 	Soak     soakCmd      `cmd:"" help:"Send ever-new apps and paths for half an hour, and check that memory levels off."`
+	Day      dayCmd       `cmd:"" help:"Replay a slice of a day of 6.7 M containers, and extrapolate what the whole day takes."`
 }
 
 func main() {
