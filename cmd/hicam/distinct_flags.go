@@ -16,8 +16,7 @@ import (
 	"github.com/hicam/hicam/internal/setfile"
 )
 
-// distinctInput is the files and how to read them. A flag that describes the files has no variable:
-// one set for another command would change a count unseen.
+// distinctInput is the files and how to read them.
 type distinctInput struct {
 	Files     []string       `arg:"" name:"file" help:"Lines, CSV, Parquet or set files; - is standard input. FORMAT:FILE names one file's format."`
 	IDs       idTypeFlag     `env:"-" name:"ids" placeholder:"TYPE" help:"hash64, uuid or integer. Default: that of the set files, else hash64."`
@@ -48,12 +47,12 @@ func (c *distinctInput) job() distinct.Job {
 }
 
 type distinctOutput struct {
-	Output       outputFlag     `env:"-" short:"o" placeholder:"FILE" help:"Write the set here, atomically. It may replace a set, even one of the inputs; - is standard output."`
-	OutputFormat setfile.Format `env:"-" placeholder:"FORMAT" help:"partial or roaring64. Default: by extension, else partial."`
+	Output       outputFlag `env:"-" short:"o" placeholder:"FILE" help:"Write the set here, atomically. It may replace a set, even one of the inputs; - is standard output."`
+	OutputFormat string     `env:"-" placeholder:"FORMAT" help:"partial, roaring64 or clickhouse. Default: by extension, else partial."`
 }
 
 func (c *distinctOutput) output() distinct.Output {
-	return distinct.Output{Path: string(c.Output), Format: c.OutputFormat}
+	return distinct.Output{Path: string(c.Output), Format: setfile.Format(c.OutputFormat)}
 }
 
 type outputFlag string

@@ -76,8 +76,8 @@ func (j Job) Combine(ctx context.Context, op Operation, out Output) error {
 		return err
 	}
 	return j.with(ctx, j.Files, func(in *setfile.Inputs, c *console) error {
-		if out.Format == setfile.Roaring64 && in.Type == bitmapagg.UUID {
-			return errors.New("a Roaring bitmap cannot hold uuid ids, which have 128 bits; write a partial")
+		if err := out.admit(in.Type); err != nil {
+			return err
 		}
 		src, err := op(ctx, in)
 		if err != nil {

@@ -2,6 +2,7 @@ package distinct
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ import (
 // Output is where a set goes. The zero value is nowhere.
 type Output struct {
 	Path   string         // - for standard output
-	Format setfile.Format // Partial or Roaring64; empty to go by the extension
+	Format setfile.Format // Partial, Roaring64 or clickHouse; empty to go by the extension
 
 	special bool // a device or a pipe, which a rename would replace instead of filling
 	spill   bitmapagg.BuilderOptions
@@ -38,11 +39,12 @@ func (o *Output) prepare(stdout io.Writer) error {
 	if strings.HasSuffix(strings.ToLower(o.Path), ".gz") {
 		return fmt.Errorf("%s: a set is written without gzip; choose another name", name)
 	}
-	if o.Format == "" {
-		o.Format = setfile.ByExtension(o.Path)
+	if strings.EqualFold(filepath.Ext(o.Path), "."+string(clickHouse)) {
+		o.Format = cmp.Or(o.Format, clickHouse)
 	}
-	if o.Format != "" && o.Format != setfile.Partial && o.Format != setfile.Roaring64 {
-		return fmt.Errorf("%s: a set cannot be written as %s; choose --output-format partial or roaring64", name, o.Format)
+	o.Format = cmp.Or(o.Format, setfile.ByExtension(o.Path), setfile.Partial)
+	if o.Format != setfile.Partial && o.Format != setfile.Roaring64 && o.Format != clickHouse {
+		return fmt.Errorf("%s: a set cannot be written as %s; choose --output-format partial, roaring64 or clickhouse", name, setfile.Printable(string(o.Format)))
 	}
 	info, err := os.Stat(o.Path)
 	switch {
@@ -94,8 +96,19 @@ func checkReplaceable(path string) error {
 	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
-	if len(head) > 0 && !setfile.StartsSet(head) {
-		return fmt.Errorf("%s exists and is no partial or portable Roaring bitmap; give --output another name, or remove the file", setfile.Printable(path))
+	if len(head) > 0 && !setfile.StartsSet(head) && !startsClickHouse(head) {
+		return fmt.Errorf("%s exists and is no partial, portable Roaring bitmap or ClickHouse state; give --output another name, or remove the file", setfile.Printable(path))
+	}
+	return nil
+}
+
+// admit finds out before the long read whether the format can hold ids of this type.
+func (o *Output) admit(t bitmapagg.IDType) error {
+	switch {
+	case (o.Format == setfile.Roaring64 || o.Format == clickHouse) && t == bitmapagg.UUID:
+		return errors.New("a Roaring bitmap cannot hold uuid ids, which have 128 bits; write a partial")
+	case o.Format == clickHouse && t != bitmapagg.Integer:
+		return fmt.Errorf("a ClickHouse bitmap holds integer ids, and these are %s; for numbers in text or Parquet, add --ids integer", t)
 	}
 	return nil
 }
@@ -148,10 +161,14 @@ func (o *Output) write(ctx context.Context, stdout io.Writer, src bitmapagg.Sour
 
 func (o *Output) encode(ctx context.Context, to io.Writer, src bitmapagg.Source, opts bitmapagg.Options) (count uint64, err error) {
 	w := bufio.NewWriterSize(to, 256<<10)
-	if o.Format != setfile.Roaring64 {
+	sorting := bitmapagg.RoaringOptions{Options: opts, Sort: o.spill}
+	switch o.Format {
+	case setfile.Roaring64:
+		count, err = bitmapagg.WriteRoaring(ctx, w, src, sorting)
+	case clickHouse:
+		count, err = writeClickHouse(ctx, w, src, sorting)
+	default:
 		count, err = bitmapagg.Write(ctx, w, src, opts)
-	} else {
-		count, err = bitmapagg.WriteRoaring(ctx, w, src, bitmapagg.RoaringOptions{Options: opts, Sort: o.spill})
 	}
 	if err != nil {
 		return 0, err

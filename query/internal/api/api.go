@@ -72,9 +72,17 @@ func Mount(router chi.Router, opts Options) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	for path, rt := range routes {
-		router.Get(path, func(w http.ResponseWriter, req *http.Request) { rt.serve(&opts, w, req) })
+	get := func(path string, serve func(*Options, http.ResponseWriter, *http.Request)) {
+		router.Get(path, func(w http.ResponseWriter, req *http.Request) {
+			w.Header().Set("Cache-Control", "no-store")
+			w.Header().Set("X-Content-Type-Options", "nosniff")
+			serve(&opts, w, req)
+		})
 	}
+	for path, rt := range routes {
+		get(path, rt.serve)
+	}
+	get("/v1/distinct/export", exportSet)
 	router.Get("/v1/openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/yaml")
 		_, _ = w.Write(specification) // the client is gone
@@ -82,8 +90,6 @@ func Mount(router chi.Router, opts Options) {
 }
 
 func (rt route) serve(opts *Options, w http.ResponseWriter, req *http.Request) {
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
 	r, err := newRequest(opts, req, append(slices.Clip(rt.parameters), "format"))
 	if err != nil {
 		refuse(w, err)

@@ -378,6 +378,28 @@ paths:
             application/x-ndjson: {schema: {type: string}}
             text/csv: {schema: {type: string}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/distinct/export:
+    get:
+      operationId: exportSet
+      summary: The members that /v1/distinct counts, as one partial
+      description: |
+        It streams, with no time limit while the client keeps reading. The `Hicam-` headers of a CSV answer
+        say how complete it is. A failure after the first byte breaks the connection.
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/where_not"
+        - $ref: "#/components/parameters/match"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/period"
+        - $ref: "#/components/parameters/ids"
+      responses:
+        "200":
+          description: A partial, which `hicam distinct` reads.
+          content:
+            application/octet-stream: {schema: {type: string, format: binary}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/distinct/import:
     post:
       operationId: import

@@ -46,7 +46,7 @@ func (s *Store) newTally(ctx context.Context, c calendar, progress func(float64)
 
 func (t *tally) end() {
 	if t.cancel(); t.hasTurn {
-		<-t.store.turns.running
+		t.store.turns.give()
 	}
 }
 
@@ -85,7 +85,7 @@ func (t *tally) count(ids bitmapagg.IDType, groups []group) (_ []uint64, err err
 		if g.disjoint || len(g.pieces) <= 1 {
 			counts[i] = sumMembers(g.pieces)
 		} else if counts[i], known = t.store.memo.get(g); !known {
-			work[i] = sumMembers(g.pieces) + pieceWork*uint64(len(g.pieces))
+			work[i] = g.work()
 			all += work[i]
 		}
 	}
@@ -116,12 +116,21 @@ func (t *tally) count(ids bitmapagg.IDType, groups []group) (_ []uint64, err err
 	return counts, nil
 }
 
-func (t *tally) stream(ids bitmapagg.IDType, g group, progress func(float64)) (uint64, error) {
+func (g group) work() uint64 { return sumMembers(g.pieces) + pieceWork*uint64(len(g.pieces)) }
+
+func workers() int { return min(runtime.GOMAXPROCS(0), maxWorkers) }
+
+// unite refuses a group whose pieces memory could not hold open.
+func (s *Store) unite(ids bitmapagg.IDType, g group) (bitmapagg.Source, error) {
 	// Each costs some hundred bytes while it is open.
-	if limit := min(int(t.store.opts.MemoryBytes>>11), bitmapagg.MaxExpressionSize/2); len(g.pieces) > limit {
-		return 0, ask.Errorf(ask.ErrLimit, "one count would unite %d stored sets, and memory allows %d; narrow the range or where", len(g.pieces), limit)
+	if limit := min(int(s.opts.MemoryBytes>>11), bitmapagg.MaxExpressionSize/2); len(g.pieces) > limit {
+		return nil, ask.Errorf(ask.ErrLimit, "one count would unite %d stored sets, and memory allows %d; narrow the range or where", len(g.pieces), limit)
 	}
-	src, err := unite(ids, g.pieces)
+	return unite(ids, g.pieces)
+}
+
+func (t *tally) stream(ids bitmapagg.IDType, g group, progress func(float64)) (uint64, error) {
+	src, err := t.store.unite(ids, g)
 	if err != nil {
 		return 0, err
 	}
@@ -129,7 +138,7 @@ func (t *tally) stream(ids bitmapagg.IDType, g group, progress func(float64)) (u
 		progress(1)
 		return members.Count(), nil
 	}
-	return bitmapagg.Count(t.ctx, src, bitmapagg.Options{Workers: min(runtime.GOMAXPROCS(0), maxWorkers), Progress: progress})
+	return bitmapagg.Count(t.ctx, src, bitmapagg.Options{Workers: workers(), Progress: progress})
 }
 
 // turns keeps long counts from taking all the cores and memory.
@@ -152,6 +161,8 @@ func (t turns) take(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 }
+
+func (t turns) give() { <-t.running }
 
 // A memo remembers streamed counts by their pieces. Those never change, so no entry goes wrong.
 type memo struct {
