@@ -106,7 +106,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 // ParseEvent reads one Kafka record's value, or one line of an events file.
 // It ignores fields that it does not know, which later releases may add.
 func ParseEvent(data []byte) (Event, error) {
-	if e, ok := parsePlainCounter(data); ok {
+	if e, ok := parsePlainEvent(data); ok {
 		return e, nil
 	}
 	return parseAnyEvent(data)
