@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -31,8 +33,9 @@ func (s Server) Drain(ctx context.Context, stay bool, out io.Writer) error {
 	for {
 		reply, err := s.drainStep(ctx, ask)
 		switch {
-		case ctx.Err() != nil:
-			return fmt.Errorf("no longer waiting; a drain that has begun goes on, and only a restart of the reducer cancels it: %w", ctx.Err())
+		case err != nil && ctx.Err() != nil:
+			return fmt.Errorf("%w; no longer waiting for %s; a drain that has begun goes on, and only a restart of the reducer cancels it",
+				context.Cause(ctx), cmp.Or(strings.Join(last.WaitingFor, ", and for "), "an answer from --server"))
 		case err != nil && last.ID != "":
 			return fmt.Errorf("reducer %s is not drained; run this again: %w", last.ID, err)
 		case err != nil:
