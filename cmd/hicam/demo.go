@@ -11,7 +11,7 @@ import (
 
 type demoCmd struct {
 	Listen         string `default:"127.0.0.1:8470" help:"HTTP address."`
-	AllowAnonymous bool   `help:"Listen beyond loopback, where anyone can send and read."`
+	AllowAnonymous bool   `help:"Listen beyond loopback and answer to any host name, so that anyone can send and read."`
 }
 
 func (c *demoCmd) Run(ctx context.Context) error {

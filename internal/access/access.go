@@ -29,7 +29,7 @@ type Flags struct {
 	SendTokens     string `placeholder:"FILE" help:"Bearer tokens that may send, one a line."`
 	ReadTokens     string `placeholder:"FILE" help:"Bearer tokens that may read, and sign in to the dashboard."`
 	PeerTokens     string `placeholder:"FILE" help:"Bearer tokens of reducers and operators. A reducer presents the first."`
-	AllowAnonymous bool   `help:"Listen beyond loopback without tokens. Beside token files: let anyone send or read, if that has no file."`
+	AllowAnonymous bool   `help:"Without tokens, listen beyond loopback and answer to any host name. Beside token files: let anyone send or read, if that has no file."`
 
 	AllowPlainPeers bool `help:"With --tls-cert, still send batches and the peer token to reducers without TLS, while a cluster turns it on."`
 }
@@ -39,8 +39,11 @@ type Options struct {
 	Flags
 	// IP is the one listened on; nil means all.
 	IP net.IP
+	// Addresses are those that the operator gave the server, as host:port.
+	Addresses []string
 	// HasPeers is set for a reducer in a cluster.
 	HasPeers bool
+	Backends []Backend
 	Logger   *slog.Logger
 	Metrics  prometheus.Registerer
 }
@@ -93,13 +96,16 @@ func load(opts Options) (*Guard, error) {
 	g := &Guard{opts: opts, tokens: map[Role]*atomic.Pointer[[]token]{}, denials: newDenials(opts.Logger, opts.Metrics)}
 	g.failures = prometheus.NewCounter(prometheus.CounterOpts{
 		Name: "hicam_secret_reload_failures_total",
-		Help: "Looks at a changed certificate, key or token file that could not be used. It rises until the file is mended.",
+		Help: "Looks at a changed certificate, key, token or password file that could not be used. It rises until the file is mended.",
 	})
 	opts.Metrics.MustRegister(g.failures)
 	g.followTokens(Send, opts.SendTokens)
 	g.followTokens(Read, opts.ReadTokens)
 	g.followTokens(Peer, opts.PeerTokens)
 	g.followTLS()
+	for _, backend := range opts.Backends {
+		g.followBackend(backend)
+	}
 	for _, s := range g.sources {
 		if err := s.load(); err != nil {
 			return nil, err
@@ -157,7 +163,7 @@ func (g *Guard) followTokens(role Role, path string) {
 // announce says who may do what, so that neither an open nor a closed door comes as a surprise.
 func (g *Guard) announce() {
 	log, exposed := g.opts.Logger, !g.opts.IP.IsLoopback()
-	if len(g.sources) == 0 && !exposed {
+	if g.opts.Flags == (Flags{}) && !exposed {
 		return
 	}
 	state := []any{"tls", g.Secure(), "client_certificates", g.opts.TLSClientCA != ""}

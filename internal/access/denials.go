@@ -18,9 +18,10 @@ const (
 	wrongRole
 	noCertificate
 	failedHandshake
+	unknownHost
 )
 
-var reasonNames = [...]string{"no_token", "unknown_token", "wrong_role", "no_certificate", "handshake"}
+var reasonNames = [...]string{"no_token", "unknown_token", "wrong_role", "no_certificate", "handshake", "unknown_host"}
 
 // Thousands of senders may share one stale token, so a reason is logged only this often.
 const denialLogInterval = 10 * time.Second
@@ -34,7 +35,7 @@ type denials struct {
 
 func newDenials(logger *slog.Logger, metrics prometheus.Registerer) *denials {
 	byReason := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "hicam_requests_denied_total", Help: "Requests turned away for their token or certificate, and failed TLS handshakes.",
+		Name: "hicam_requests_denied_total", Help: "Requests turned away for their token, certificate or Host, and failed TLS handshakes.",
 	}, []string{"reason"})
 	metrics.MustRegister(byReason)
 	d := &denials{log: logger}

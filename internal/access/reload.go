@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +40,28 @@ type source struct {
 
 func (g *Guard) follow(apply func(texts []string) error, files ...file) {
 	g.sources = append(g.sources, &source{files: files, apply: apply})
+}
+
+// A Backend is the flags for a service that the server dials. Its client reads the files for
+// itself, but only when it next connects, which may be days after a rotation went wrong.
+type Backend interface {
+	// Files returns the paths by flag, and "" for a flag that was not given.
+	Files() map[string]string
+	// Check fails if the files cannot be used as they are now.
+	Check() error
+}
+
+func (g *Guard) followBackend(backend Backend) {
+	var files []file
+	paths := backend.Files()
+	for _, flag := range slices.Sorted(maps.Keys(paths)) {
+		if paths[flag] != "" {
+			files = append(files, file{flag, paths[flag]})
+		}
+	}
+	if len(files) > 0 {
+		g.follow(func([]string) error { return backend.Check() }, files...)
+	}
 }
 
 func (s *source) load() (err error) {

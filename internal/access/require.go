@@ -15,7 +15,7 @@ import (
 func (g *Guard) Require(need Role) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		if g.open&need != 0 {
-			return g.certified(next)
+			return g.certified(g.ownHost(next))
 		}
 		return g.certified(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 			if g.admits(w, req, need) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/hicam/hicam/discovery"
 	"github.com/hicam/hicam/internal/testcert"
-	"github.com/hicam/hicam/sink"
 )
 
 func save(t *testing.T, text string) string {
@@ -22,8 +21,7 @@ func save(t *testing.T, text string) string {
 }
 
 func TestMistakesAreNamedAndSecretsAreNot(t *testing.T) {
-	kafka := func(k Kafka) error { return k.Apply(&sink.KafkaConfig{}) }
-	zooKeeper := func(z ZooKeeper) error { return z.Apply(&discovery.Options{}) }
+	kafka, zooKeeper := Kafka.Check, ZooKeeper.Check
 	for _, tc := range []struct {
 		err  error
 		want string

@@ -26,6 +26,14 @@ func (k Kafka) Apply(cfg *sink.KafkaConfig) (err error) {
 	return err
 }
 
+// Files returns the paths of the secrets, by flag.
+func (k Kafka) Files() map[string]string {
+	return map[string]string{"--kafka-ca": k.CA, "--kafka-cert": k.Cert, "--kafka-key": k.Key, "--kafka-password-file": k.PasswordFile}
+}
+
+// Check fails if the files cannot be used as they are now.
+func (k Kafka) Check() error { return k.Apply(&sink.KafkaConfig{}) }
+
 // Security reads the files, and again whenever they have changed.
 func (k Kafka) Security(log *slog.Logger) (s sink.Security, err error) {
 	if s.TLS, err = clientTLS("--kafka", k.TLS, k.CA, k.Cert, k.Key, log); err != nil {

@@ -23,6 +23,14 @@ type ZooKeeper struct {
 // Secured reports whether any flag asks for TLS or a password.
 func (z ZooKeeper) Secured() bool { return z != ZooKeeper{SessionTimeout: z.SessionTimeout} }
 
+// Files returns the paths of the secrets, by flag.
+func (z ZooKeeper) Files() map[string]string {
+	return map[string]string{"--zookeeper-ca": z.CA, "--zookeeper-cert": z.Cert, "--zookeeper-key": z.Key, "--zookeeper-auth-file": z.AuthFile}
+}
+
+// Check fails if the files cannot be used as they are now.
+func (z ZooKeeper) Check() error { return z.Apply(&discovery.Options{}) }
+
 // Apply sets in opts what the flags say. It reads the files, and again whenever they have changed.
 func (z ZooKeeper) Apply(opts *discovery.Options) (err error) {
 	if z.SessionTimeout != 0 && z.SessionTimeout < time.Second {

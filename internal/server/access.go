@@ -9,7 +9,9 @@ import (
 
 func (s *server) openGuard(ip net.IP) (err error) {
 	s.guard, err = access.Open(access.Options{
-		Flags: s.opts.Access, IP: ip, HasPeers: s.opts.Role != roleQuery && s.opts.Zookeeper != "", Logger: s.log, Metrics: s.registry,
+		Flags: s.opts.Access, IP: ip, Addresses: []string{s.opts.Listen, s.opts.Advertise},
+		HasPeers: s.opts.Role != roleQuery && s.opts.Zookeeper != "", Backends: []access.Backend{s.opts.KafkaAccess, s.opts.ZooKeeperAccess},
+		Logger: s.log, Metrics: s.registry,
 	})
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/getkin/kin-openapi/openapi3"
@@ -158,4 +159,21 @@ func schemes(requirements openapi3.SecurityRequirements) string {
 		}
 	}
 	return strings.Join(names, " ")
+}
+
+func TestABadRotationOfABackendsSecretShowsInTheMetrics(t *testing.T) {
+	t.Parallel()
+	broker := must(net.Listen("tcp", "127.0.0.1:0")) // never answers
+	defer func() { _ = broker.Close() }()
+	password := filepath.Join(t.TempDir(), "password")
+	must(0, os.WriteFile(password, []byte("p"), 0o600))
+	url := start(t, "", "--role=reducer", "--kafka", broker.Addr().String(), "--kafka-sasl=plain", "--kafka-user=u", "--kafka-password-file", password)
+	const none = "\nhicam_secret_reload_failures_total 0\n"
+	await(t, url+"/metrics", none)
+	must(0, os.Remove(password))
+	for deadline := time.Now().Add(time.Minute); strings.Contains(get(url+"/metrics"), none); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("no failure was counted")
+		}
+	}
 }

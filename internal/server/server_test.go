@@ -27,11 +27,11 @@ func must[T any](value T, err error) T {
 }
 
 // start runs a server until the test ends, and returns its URL.
-func start(t *testing.T, settings string) string {
+func start(t *testing.T, settings string, flags ...string) string {
 	config := filepath.Join(t.TempDir(), "hicam.yaml")
 	must(0, os.WriteFile(config, []byte(settings), 0o600))
 	var opts Options
-	must(kong.Must(&opts).Parse([]string{"--listen=127.0.0.1:0", "--flush-interval=50ms", "--config", config, "--data-dir", t.TempDir()}))
+	must(kong.Must(&opts).Parse(append([]string{"--listen=127.0.0.1:0", "--flush-interval=50ms", "--config", config, "--data-dir", t.TempDir()}, flags...)))
 	listening, stopped := make(chan string), make(chan error, 1)
 	opts.Listening = func(url string) { listening <- url }
 	ctx, stop := context.WithCancel(context.Background())
