@@ -16,7 +16,20 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const hicamRules = `rules: [{match: "*", without: [container, host]}]` + "\n"
+const (
+	hicamRules = `rules: [{match: "*", without: [container, host]}]` + "\n"
+	hicamZones = `zones: {paths: {"hdfs://nn1": dca1, "hdfs://nn2": dca1, "hdfs://nn3": dca4, "hdfs://nn4": phx2}}` + "\n"
+)
+
+func (c *ingestCmd) hicamConfig() (yaml string) {
+	if !c.DefaultRules {
+		yaml += hicamRules
+	}
+	if c.Zones {
+		yaml += hicamZones
+	}
+	return yaml
+}
 
 // runHicam uses name as the prefix of the run's topics and profiles.
 func (c *ingestCmd) runHicam(ctx context.Context, w *workload, format, broker, name, dir string) (result, error) {
@@ -26,8 +39,8 @@ func (c *ingestCmd) runHicam(ctx context.Context, w *workload, format, broker, n
 		return r, err
 	}
 	args := []string{"serve", "--role", "reducer", "--listen", addr, "--data-dir", "data", "--kafka", broker, "--topic-prefix", name, "--flush-interval", flushInterval.String()}
-	if !c.DefaultRules {
-		if err := os.WriteFile(filepath.Join(dir, "rules.yaml"), []byte(hicamRules), 0o600); err != nil {
+	if yaml := c.hicamConfig(); yaml != "" {
+		if err := os.WriteFile(filepath.Join(dir, "rules.yaml"), []byte(yaml), 0o600); err != nil {
 			return r, err
 		}
 		args = append(args, "--config", "rules.yaml")

@@ -24,6 +24,7 @@ type ingestCmd struct {
 	Rate         int      `help:"Points a second, for every server alike. Default: as fast as each takes them."`
 	Connections  int      `default:"16" help:"Requests in flight."`
 	DefaultRules bool     `help:"Run HiCam with its default rules, which also sum by host, instead of vmagent's one rule."`
+	Zones        bool     `help:"Configure zones for HiCam, so that it derives each point's link too."`
 	Profile      string   `type:"path" placeholder:"DIR" help:"Write HiCam's CPU profiles here, several for each run; give them to go tool pprof together."`
 	Dir          string   `type:"existingdir" placeholder:"DIR" help:"Where the servers keep their data. Default: the temporary directory."`
 	HicamArg     []string `sep:"none" placeholder:"FLAG" help:"A further flag for hicam serve."`

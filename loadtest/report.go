@@ -56,6 +56,9 @@ func (c *ingestCmd) conditions() string {
 		if c.DefaultRules {
 			rules = "runs its default rules"
 		}
+		if c.Zones {
+			rules += ", finds each point's zones"
+		}
 		item("HiCam (%s) %s, derives `dataset`, journals with fsync, and writes to Kafka with acks=all. Its bodies are compressed only where the table says zstd, and all fall in one window.",
 			describe(c.Hicam, c.HicamEnv, c.HicamArg), rules)
 	}

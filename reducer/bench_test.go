@@ -24,12 +24,21 @@ func BenchmarkPoints(b *testing.B) {
 		}
 		asProto, asJSON = append(asProto, in.AppendProto(nil)), append(asJSON, must(json.Marshal(in)))
 	}
-	for format, bodies := range map[string][][]byte{"protobuf": asProto, "json": asJSON} {
-		b.Run(format, func(b *testing.B) {
-			r, _ := stepped(b, `rules: [{match: "*"}]`)
-			in := batch{envelope: envelope{proto: format == "protobuf"}}
+	const oneRule = `rules: [{match: "*"}]`
+	for _, c := range []struct {
+		name, config string
+		bodies       [][]byte
+	}{
+		{"protobuf", oneRule, asProto},
+		{"defaults", "", asProto},
+		{"zones", `zones: {paths: {"hdfs://nn1": z, "hdfs://nn1/warehouse/rides/trips_000003": y, "gs://": x}}`, asProto},
+		{"json", oneRule, asJSON},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			r, _ := stepped(b, c.config)
+			in := batch{envelope: envelope{proto: c.name != "json"}}
 			for i := 0; b.Loop(); i++ {
-				must(0, in.decode(bodies[i%len(bodies)], nil))
+				must(0, in.decode(c.bodies[i%len(c.bodies)], nil))
 				r.count(&in, 1)
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/1000, "ns/point")

@@ -18,60 +18,90 @@ const (
 // foldRun adds those of the first points that it can, and returns how many. The
 // point before them has just been emitted, with shape s.
 func (f *folder) foldRun(s *shape, app *group, points []flat.Point) int {
-	n := min(len(points), maxRun)
-	if n < minRun || !points[0].LikeLast || !f.runnable(s, app, n) {
+	n := 0
+	for limit := min(len(points), maxRun); n < limit && points[n].LikeLast; {
+		n++
+	}
+	if n < minRun || !f.runnable(s, app, n) {
 		return 0
 	}
-	if unlike := slices.IndexFunc(points[:n], func(p flat.Point) bool { return !p.LikeLast }); unlike >= 0 {
-		n = unlike
-	}
-	if n < minRun {
-		return 0
+	d := &s.derivation
+	if d.linked() {
+		n = f.findLinks(d, f.batch.RunTags(points[:n]), n)
 	}
 	points = points[:n]
 	tags := f.batch.RunTags(points)
 	for i := range s.outputs {
 		o := &s.outputs[i]
 		g := f.table.groups[o.exact.group-1]
-		f.fillColumns(g, &o.exact, &s.derivation, tags, n)
-		context, a, b, c := o.exact.context-1, &f.own[0], &f.own[1], &f.own[2]
-		likely := f.likely[:n]
-		g.series.guess(likely, context, &f.own)
-		for i := range points {
-			key := makeSeriesKey(context, a[i], b[i], c[i])
-			series := &g.series.all[likely[i]]
-			if series.key != key {
-				series = g.series.find(key)
-			}
-			if series == nil {
-				series = f.insertInRun(g, o, key)
-				app.created++
-			}
-			g.addCounter(series, points[i].Value)
+		f.fillColumns(g, &o.exact, d, tags, n)
+		var rowBytes int
+		if d.linked() {
+			rowBytes = f.fillLinks(g, o, d, n)
+		} else {
+			rowBytes = f.textBytes(o, &o.exact)
+			fill(f.contexts[:n], o.exact.context-1)
 		}
+		app.created += f.addRun(g, points, rowBytes)
 	}
 	return n
 }
 
-// runnable reports whether n more points of a shape stay in the same contexts
-// and under the cap, and have only such own values as fillColumns knows.
+// addRun adds points to the series that f.contexts and f.own name, and returns
+// how many of those it had to create.
+func (f *folder) addRun(g *group, points []flat.Point, rowBytes int) (created int) {
+	a, b, c, likely := &f.own[0], &f.own[1], &f.own[2], f.likely[:len(points)]
+	g.series.guess(likely, &f.contexts, &f.own)
+	for i := range points {
+		key := makeSeriesKey(f.contexts[i], a[i], b[i], c[i])
+		series := &g.series.all[likely[i]]
+		if series.key != key {
+			series = g.series.find(key)
+		}
+		if series == nil {
+			// The row had some other point's own values, so this counts those twice.
+			f.table.textBytes += int64(rowBytes + len(g.strings.Key(a[i])) + len(g.strings.Key(b[i])) + len(g.strings.Key(c[i])))
+			series = g.series.insert(key)
+			created++
+		}
+		g.addCounter(series, points[i].Value)
+	}
+	return created
+}
+
+// runnable reports whether n more points of a shape stay under the cap, and
+// differ only in ways that fillColumns and fillLinks know.
 func (f *folder) runnable(s *shape, app *group, n int) bool {
 	d := &s.derivation
 	if d.app >= pointSlots || app.isApp && app.created+n*len(s.outputs) > f.rules.seriesCap {
 		return false
 	}
+	linked := d.linked()
 	for i := range s.outputs {
 		l := &s.outputs[i].exact
-		if s.outputs[i].kind != flat.Counter || l.context == 0 {
+		if s.outputs[i].kind != flat.Counter {
 			return false
 		}
-		for _, own := range l.own {
-			if own >= derivedSlots && own < batchSlots && (own != d.newDataset || !slices.Contains(l.own[:], d.path)) {
+		for _, c := range l.columns {
+			own := slices.Contains(l.own[:], c.slot)
+			switch {
+			case own && c.slot == d.newDataset:
+				if !slices.Contains(l.own[:], d.path) {
+					return false
+				}
+			case !c.varies, own && c.slot >= pointSlots, linked && (c.slot == d.op || isLinkSlot(c.slot)):
+			default:
 				return false
 			}
 		}
 	}
 	return true
+}
+
+func fill(ids []uint32, id uint32) {
+	for i := range ids {
+		ids[i] = id
+	}
 }
 
 // fillColumns puts the ids of n points' own values in f.own.
@@ -80,11 +110,7 @@ func (f *folder) fillColumns(g *group, l *layout, d *derivation, tags []flat.Tag
 	for column, own := range l.own {
 		ids := f.own[column][:n]
 		if own < pointSlots {
-			// The last point has left its id in the text.
-			same := all[f.row[own]].in[side].id
-			for i := range ids {
-				ids[i] = same
-			}
+			fill(ids, all[f.row[own]].in[side].id) // the last point has left its id in the text
 			continue
 		}
 		f.fillColumn(g, ids, tags[own-pointSlots:], stride)
@@ -120,15 +146,4 @@ func (g *group) addDataset(path uint32) {
 		g.datasets = append(g.datasets, make([]uint32, missing)...)
 	}
 	g.datasets[path] = id + 1
-}
-
-func (f *folder) insertInRun(g *group, o *output, key seriesKey) *series {
-	// The row still has the last point's own values, so this counts those twice.
-	size := f.textBytes(o, &o.exact)
-	_, own := key.parts()
-	for _, id := range own {
-		size += len(g.strings.Key(id))
-	}
-	f.table.textBytes += int64(size)
-	return g.series.insert(key)
 }

@@ -81,6 +81,16 @@ func (f *folder) owner(app, user textID) textID {
 	return owner
 }
 
+// zoneOf returns the zone of a path's data, or the empty text.
+func (f *folder) zoneOf(path textID) textID {
+	t := &f.texts
+	if t.all[path].memo[zoneOfPath] == 0 {
+		zone := t.addZone(f.rules.pathZones.Lookup(t.all[path].bytes))
+		t.all[path].memo[zoneOfPath] = zone + 1
+	}
+	return t.all[path].memo[zoneOfPath] - 1
+}
+
 func (f *folder) deriveLink(d *derivation) {
 	t, row := &f.texts, &f.row
 	orUnknown := func(zone textID) textID {
@@ -89,7 +99,7 @@ func (f *folder) deriveLink(d *derivation) {
 		}
 		return zone
 	}
-	data, compute := orUnknown(t.lookUp(row[d.path], zoneOfPath, f.rules.pathZones.Lookup)), orUnknown(row[d.zone])
+	data, compute := orUnknown(f.zoneOf(row[d.path])), orUnknown(row[d.zone])
 	src, dst := t.word(unknownText), t.word(unknownText)
 	switch string(t.bytes(row[d.op])) {
 	case "read":

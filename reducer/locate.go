@@ -54,14 +54,18 @@ func (f *folder) textBytes(o *output, l *layout) int {
 	return size
 }
 
+// idIn returns a text's id in g.
+func (f *folder) idIn(g *group, text textID, create bool) (id uint32, ok bool) {
+	t := &f.texts.all[text]
+	ok = t.in[g.side()].group == g.number || g.intern(t, create)
+	return t.in[g.side()].id, ok
+}
+
 // appendID adds a text's id in g to f.key.
-func (f *folder) appendID(g *group, id textID, create bool) bool {
-	t := &f.texts.all[id]
-	if t.in[g.side()].group != g.number && !g.intern(t, create) {
-		return false
-	}
-	f.key = binary.AppendUvarint(f.key, uint64(t.in[g.side()].id))
-	return true
+func (f *folder) appendID(g *group, text textID, create bool) bool {
+	id, ok := f.idIn(g, text, create)
+	f.key = binary.AppendUvarint(f.key, uint64(id))
+	return ok
 }
 
 func (f *folder) locateSchema(g *group, o *output, l *layout, create bool) bool {

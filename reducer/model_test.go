@@ -240,6 +240,34 @@ func TestEventsAddUpToTheNaiveModelAndFitTheirSchemas(t *testing.T) {
 	}
 }
 
+// What the clients send: long runs that differ in path and op alone.
+func TestRunsAcrossZonesAddUpToTheNaiveModel(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	// The distinct rule would send every point the general way.
+	r, out := stepped(t, strings.Replace(richConfig, `"fs.*", distinct`, `none, distinct`, 1))
+	want := newTotals()
+	for i := range 120 {
+		b := batchtest.Random(rng, i%3)
+		ops := []int{2, 3, 2 * maxLinks}[rng.IntN(3)]
+		name := []string{"fs.bytes", "fs.calls", "users"}[rng.IntN(3)]
+		for range rng.IntN(2 * maxRun) {
+			op := rng.IntN(ops)
+			b.Counters = append(b.Counters, wire.Counter{Name: name, Value: rng.Int64N(1 << 30), Tags: map[string]string{
+				"op":   cmp.Or(map[int]string{0: "read", 1: "write"}[op], fmt.Sprint("op", op)),
+				"path": fmt.Sprintf("%s/t%d/day=%d", []string{"hdfs://nn1", "gs://lake", "s3://other"}[rng.IntN(3)], rng.IntN(3), rng.IntN(3)),
+			}})
+		}
+		send(r, b).expect(t, 200, "")
+		want.addBatch(b, func(e wire.Event, emit func(string, func(string) bool), _ func(string, string, ...string)) {
+			naiveRich(e, emit, func(string, string, ...string) {})
+		})
+	}
+	must(0, flush(r))
+	if diff := totalsOf(out.events()).diff(want); diff != "" || len(r.folder.links.all) == 0 {
+		t.Fatalf("with %d links in the last run: %s", len(r.folder.links.all), diff)
+	}
+}
+
 func TestABatchWithMoreShapesThanAreCached(t *testing.T) {
 	r, out := stepped(t, "")
 	b := wire.Batch{Time: batchtest.Epoch}

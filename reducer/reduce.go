@@ -17,11 +17,15 @@ type folder struct {
 	window int64
 
 	texts  texts
-	row    [256]textID               // by slot
-	own    [ownValues][maxRun]uint32 // the ids of a run's own values
-	likely [maxRun]uint32            // and the places where their series probably are
+	row    [256]textID // by slot
 	key    []byte
 	warmed int
+
+	// For each point of a run: its series' key, and the place where that probably is.
+	contexts [maxRun]uint32
+	own      [ownValues][maxRun]uint32
+	likely   [maxRun]uint32
+	links    runLinks
 
 	shapeKeys  intern.Table
 	shapes     []shape

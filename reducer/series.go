@@ -65,10 +65,10 @@ func (t *seriesTable) find(key seriesKey) *series {
 // guess gives, for each key of a run, the place in all that the better of its
 // first two slots names, or 0. It does not branch, so its cache misses overlap,
 // and it is right for nearly all the keys that are there. The table must not be empty.
-func (t *seriesTable) guess(places []uint32, context uint32, own *[ownValues][maxRun]uint32) {
+func (t *seriesTable) guess(places []uint32, contexts *[maxRun]uint32, own *[ownValues][maxRun]uint32) {
 	slots, mask := t.slots, uint32(len(t.slots)-1)
 	for i := range places {
-		hash := makeSeriesKey(context, own[0][i], own[1][i], own[2][i]).hash()
+		hash := makeSeriesKey(contexts[i], own[0][i], own[1][i], own[2][i]).hash()
 		slot, next := slots[uint32(hash>>32)&mask], slots[uint32(hash>>32+1)&mask]
 		if slot^uint32(hash) > mask {
 			slot = next

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hicam/hicam/internal/flat"
+	"github.com/hicam/hicam/internal/intern"
 )
 
 // textID is an index into a batch's texts: first its own strings, in place, then
@@ -62,6 +63,9 @@ var words = [...][]byte{
 type texts struct {
 	all       []text
 	firstWord textID
+
+	zones   intern.Table // those that paths were found in
+	zoneIDs []textID     // by id in zones
 }
 
 func (t *texts) reset(b *flat.Batch) {
@@ -69,6 +73,8 @@ func (t *texts) reset(b *flat.Batch) {
 	for i, s := range b.Strings {
 		t.all[i].bytes = s
 	}
+	t.zones.Reset()
+	t.zoneIDs = t.zoneIDs[:0]
 	t.firstWord = textID(len(t.all))
 	for _, w := range words {
 		t.add(w)
@@ -80,6 +86,15 @@ func (t *texts) add(s []byte) textID {
 	t.all = slices.Grow(t.all, 1)[:n+1]
 	t.all[n].bytes = s
 	return textID(n)
+}
+
+// addZone is add, but gives all paths of a zone the same text.
+func (t *texts) addZone(zone []byte) textID {
+	i := t.zones.Add(zone)
+	if int(i) == len(t.zoneIDs) {
+		t.zoneIDs = append(t.zoneIDs, t.add(zone))
+	}
+	return t.zoneIDs[i]
 }
 
 func (t *texts) word(w word) textID { return t.firstWord + textID(w) }
