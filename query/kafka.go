@@ -1,11 +1,8 @@
 package query
 
 import (
-	"context"
 	"fmt"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/hicam/hicam/sink"
 )
@@ -16,14 +13,7 @@ func (s *Service) followKafka() error {
 		return fmt.Errorf("--kafka: %w", err)
 	}
 	s.closers = append(s.closers, out.Close)
-	turn := semaphore.NewWeighted(1) // a sink is for one goroutine
-	s.write = func(ctx context.Context, records []sink.Record) error {
-		if err := turn.Acquire(ctx, 1); err != nil {
-			return err
-		}
-		defer turn.Release(1)
-		return out.Write(ctx, records)
-	}
+	s.write = out.Write
 
 	for _, f := range s.feeds() {
 		r, err := f.OpenKafka(s.running, sink.ReaderConfig{Brokers: s.opts.Kafka.Brokers, Security: s.opts.Kafka.Security, TopicPrefix: s.opts.Kafka.TopicPrefix})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
+	"golang.org/x/sync/semaphore"
 )
 
 const defaultPartitions = 6
@@ -43,10 +44,14 @@ type KafkaConfig struct {
 
 // Kafka is a sink that writes each record to its topic, in the partition that
 // Java's client would choose for its key, and waits for all in-sync replicas.
+// Calls of Prepare and Write from several goroutines take turns.
 type Kafka struct {
 	cfg     KafkaConfig
 	cluster *cluster
-	closed  bool
+	// turn is held for all of a call: one that fails resets the connections,
+	// which would strand another's request until its timeout.
+	turn   *semaphore.Weighted
+	closed bool
 
 	encoders [maxInFlight]batchEncoder
 	lanes    map[Topic]*topicLanes
@@ -75,12 +80,16 @@ func NewKafka(cfg KafkaConfig) (*Kafka, error) {
 		return nil, err
 	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
-	return &Kafka{cfg: cfg, cluster: c, lanes: map[Topic]*topicLanes{}}, nil
+	return &Kafka{cfg: cfg, cluster: c, turn: semaphore.NewWeighted(1), lanes: map[Topic]*topicLanes{}}, nil
 }
 
 // Prepare creates the topics that are missing. Where all exist, it needs no
 // right to create any. Write does the same for the topics that it needs.
 func (k *Kafka) Prepare(ctx context.Context) error {
+	if err := k.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer k.turn.Release(1)
 	return k.untilLeadersSettle(ctx, func() error {
 		_, err := k.ensureTopics(ctx, allTopics)
 		return err
@@ -90,6 +99,10 @@ func (k *Kafka) Prepare(ctx context.Context) error {
 // Write returns nil once every record is acknowledged or was taken by
 // [KafkaConfig.Rejected]. After an error, some may have arrived all the same.
 func (k *Kafka) Write(ctx context.Context, records []Record) error {
+	if err := k.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer k.turn.Release(1)
 	k.done = slices.Grow(k.done[:0], len(records))[:len(records)]
 	var topics []Topic
 	for i, r := range records {

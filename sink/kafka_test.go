@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -60,6 +61,23 @@ func TestBatchAgainstTheLibrarysDecoder(t *testing.T) {
 	if allocs := testing.AllocsPerRun(3, func() { enc.encode(rs, chosen, now) }); allocs > 2 {
 		t.Errorf("%v allocations for a batch", allocs)
 	}
+}
+
+// The server prepares the topics while it delivers what an earlier run left. Were the two
+// to overlap, the race detector would see one reset the other's connections.
+func TestPrepareAndWriteTakeTurns(t *testing.T) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	k, err := NewKafka(KafkaConfig{Brokers: []string{l.Addr().String()}, Logger: quiet})
+	must(t, errors.Join(err, l.Close()))
+	prepared := make(chan error)
+	go func() { prepared <- k.Prepare(t.Context()) }()
+	for _, err := range []error{k.Write(t.Context(), records(0, 1)), <-prepared} {
+		if !errors.Is(err, syscall.ECONNREFUSED) {
+			t.Errorf("got %v", err)
+		}
+	}
+	must(t, k.Close())
 }
 
 // The broker's silence must hold up neither Write nor Close, and leave no
