@@ -121,7 +121,7 @@ func TestGoAndJavaReadEachOthersPartials(t *testing.T) {
 	add(bitmapagg.Integer, run)
 
 	var stderr bytes.Buffer
-	java := javaCommand(t, "io.hicam.distinct.PartialExchange", dirs...)
+	java := javaCommand(t, "io.hicam.internal.distinct.PartialExchange", dirs...)
 	java.Stderr = &stderr
 	if out, err := java.Output(); err != nil || string(out) != counts {
 		t.Fatalf("Java counted\n%swant\n%s%v\n%s", out, counts, err, &stderr)

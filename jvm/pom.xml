@@ -13,6 +13,8 @@
     <maven.compiler.testRelease>17</maven.compiler.testRelease>
     <!-- The end-to-end tests build elsewhere, since they run beside `make jvm`. -->
     <hicam.target>${project.basedir}/target</hicam.target>
+    <!-- `make dist` gives the binary's. -->
+    <hicam.version>devel</hicam.version>
     <hadoop.version>3.4.2</hadoop.version>
     <spark.version>4.1.4</spark.version>
     <aws.version>2.29.52</aws.version>
@@ -169,8 +171,11 @@
             <addMavenDescriptor>false</addMavenDescriptor>
             <manifest>
               <mainClass>io.hicam.hadoop.Check</mainClass>
-              <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
             </manifest>
+            <manifestEntries>
+              <Implementation-Title>${project.name}</Implementation-Title>
+              <Implementation-Version>${hicam.version}</Implementation-Version>
+            </manifestEntries>
           </archive>
         </configuration>
       </plugin>

@@ -1,5 +1,6 @@
 package io.hicam.hadoop;
 
+import io.hicam.internal.Setting;
 import io.hicam.reporter.Options;
 import java.io.IOException;
 import java.net.URI;
@@ -64,7 +65,7 @@ final class Meter {
 
   /** Looks in the configuration, the system properties and the environment. Blank is null. */
   static Function<String, String> settings(Configuration conf) {
-    return key -> Environment.first(Options.setting(conf::get, key));
+    return key -> Environment.first(Setting.find(conf::get, key));
   }
 
   static boolean switchedOff(Function<String, String> settings) {

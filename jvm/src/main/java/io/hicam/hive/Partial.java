@@ -1,6 +1,6 @@
 package io.hicam.hive;
 
-import io.hicam.distinct.SqlFunction;
+import io.hicam.internal.distinct.SqlFunction;
 import org.apache.hadoop.hive.ql.exec.Description;
 
 /** The function {@code hicam_partial}. */

@@ -1,7 +1,7 @@
 package io.hicam.hive;
 
-import io.hicam.distinct.Call;
-import io.hicam.distinct.SqlFunction;
+import io.hicam.internal.distinct.Call;
+import io.hicam.internal.distinct.SqlFunction;
 import java.util.Arrays;
 import java.util.function.Function;
 import org.apache.hadoop.hive.ql.exec.UDFArgumentException;

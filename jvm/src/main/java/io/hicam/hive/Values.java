@@ -1,8 +1,8 @@
 package io.hicam.hive;
 
-import io.hicam.distinct.Call;
-import io.hicam.distinct.IdType;
-import io.hicam.distinct.SqlFunction;
+import io.hicam.internal.distinct.Call;
+import io.hicam.internal.distinct.IdType;
+import io.hicam.internal.distinct.SqlFunction;
 import java.util.Arrays;
 import java.util.function.Function;
 import java.util.stream.Collectors;

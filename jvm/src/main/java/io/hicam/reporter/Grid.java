@@ -1,5 +1,6 @@
 package io.hicam.reporter;
 
+import io.hicam.internal.XxHash64;
 import java.nio.charset.StandardCharsets;
 
 /** The moments at which windows end and apps report, in nanoseconds since the epoch. */
@@ -17,6 +18,7 @@ final class Grid {
 
   /** Returns how far into each interval the processes of an app report, in Go as in Java. */
   static long offset(String app, long interval) {
-    return Long.remainderUnsigned(XxHash64.hash(app.getBytes(StandardCharsets.UTF_8)), interval);
+    byte[] text = app.getBytes(StandardCharsets.UTF_8);
+    return Long.remainderUnsigned(XxHash64.hash(text, text.length, 0), interval);
   }
 }

@@ -38,7 +38,10 @@ public final class Options {
     require(!String.join("", b.urls).matches("(?s).*[@?#].*"),
         "hicam.urls holds credentials or a query, which would reach the log; use hicam.token.file");
     for (String url : b.urls) {
-      urls.add(base(url));
+      String base = base(url);
+      // That is all it takes: an address that is learned from an https URL is dialled with TLS too.
+      require(!b.requireTls || base.startsWith("https:"), "hicam.urls has \"" + url + "\"; with hicam.require.tls it must be https");
+      urls.add(base);
     }
     tags = b.tags;
     interval = checked("hicam.interval", b.interval);
@@ -63,7 +66,8 @@ public final class Options {
   }
 
   /**
-   * Returns a builder filled in from the {@code hicam.*} keys, each found as by {@link #setting}.
+   * Returns a builder filled in from the {@code hicam.*} keys. One such as {@code hicam.token.file} is
+   * looked up in {@code settings}, then in the system properties, then as the variable {@code HICAM_TOKEN_FILE}.
    *
    * @throws IllegalArgumentException naming a key whose value cannot be read
    */
@@ -71,21 +75,12 @@ public final class Options {
     return new Settings(settings).toBuilder();
   }
 
-  /**
-   * Looks a key such as {@code hicam.token.file} up in {@code settings}, then in the system properties,
-   * then as the variable {@code HICAM_TOKEN_FILE}. It returns the first value that is not blank, or null.
-   */
-  public static String setting(Function<String, String> settings, String key) {
-    return new Settings(settings).text(key);
-  }
-
   /** Returns false if the switch is off or there is no URL. */
   public boolean enabled() {
     return switchedOn && !urls.isEmpty();
   }
 
-  /** Returns the reducers' URLs. */
-  public List<String> urls() {
+  List<String> urls() {
     return Collections.unmodifiableList(urls);
   }
 
@@ -133,6 +128,7 @@ public final class Options {
     private Path cert;
     private Path key;
     private SSLContext sslContext;
+    private boolean requireTls;
 
     private Builder() {}
 
@@ -207,6 +203,12 @@ public final class Options {
     /** In place of {@link #tls}, for key stores. */
     public Builder sslContext(SSLContext context) {
       sslContext = context;
+      return this;
+    }
+
+    /** True refuses an {@code http} URL, so that neither the token nor a batch ever travels as plain text. */
+    public Builder requireTls(boolean required) {
+      requireTls = required;
       return this;
     }
 

@@ -71,7 +71,7 @@ public final class Reporter implements AutoCloseable {
   }
 
   /** Records a time, in a histogram in seconds. */
-  public void timer(String name, Map<String, String> tags, long nanos) {
+  public void record(String name, Map<String, String> tags, long nanos) {
     timer(name, tags).record(nanos);
   }
 

@@ -1,5 +1,6 @@
 package io.hicam.reporter;
 
+import io.hicam.internal.Setting;
 import java.math.BigDecimal;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -8,7 +9,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.regex.Matcher;
@@ -26,7 +26,7 @@ final class Settings {
 
   Options.Builder toBuilder() {
     Options.Builder builder = Options.builder();
-    if (!enabled()) {
+    if (!flag("hicam.enabled", true)) {
       return builder.enabled(false); // the switch works whatever else is wrong
     }
     String urls = text("hicam.urls");
@@ -38,25 +38,20 @@ final class Settings {
     duration("hicam.interval", builder::interval);
     duration("hicam.window", builder::window);
     duration("hicam.close.timeout", builder::closeTimeout);
+    builder.requireTls(flag("hicam.require.tls", false));
     return builder.tokenFile(path("hicam.token.file")).tls(path("hicam.tls.ca"), path("hicam.tls.cert"), path("hicam.tls.key"));
   }
 
-  String text(String key) {
-    String variable = key.toUpperCase(Locale.ROOT).replace('.', '_');
-    for (String value : new String[] {first.apply(key), System.getProperty(key), System.getenv(variable)}) {
-      if (value != null && !value.trim().isEmpty()) {
-        return value.trim();
-      }
-    }
-    return null;
+  private String text(String key) {
+    return Setting.find(first, key);
   }
 
-  private boolean enabled() {
-    String value = text("hicam.enabled");
+  private boolean flag(String key, boolean unset) {
+    String value = text(key);
     if (value != null && !value.matches("(?i)true|1|yes|on|false|0|no|off")) {
-      throw new IllegalArgumentException("hicam.enabled is \"" + value + "\"; write true or false");
+      throw new IllegalArgumentException(key + " is \"" + value + "\"; write true or false");
     }
-    return value == null || value.matches("(?i)true|1|yes|on");
+    return value == null ? unset : value.matches("(?i)true|1|yes|on");
   }
 
   private void duration(String key, Consumer<Duration> set) {

@@ -1,7 +1,7 @@
 package io.hicam.spark;
 
-import io.hicam.distinct.Call;
-import io.hicam.distinct.SqlFunction;
+import io.hicam.internal.distinct.Call;
+import io.hicam.internal.distinct.SqlFunction;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.SparkSessionExtensions;

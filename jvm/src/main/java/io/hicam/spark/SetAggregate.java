@@ -1,8 +1,8 @@
 package io.hicam.spark;
 
-import io.hicam.distinct.Call;
-import io.hicam.distinct.IdSet;
-import io.hicam.distinct.SqlFunction;
+import io.hicam.internal.distinct.Call;
+import io.hicam.internal.distinct.IdSet;
+import io.hicam.internal.distinct.SqlFunction;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Collections;

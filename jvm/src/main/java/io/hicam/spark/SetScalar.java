@@ -1,6 +1,6 @@
 package io.hicam.spark;
 
-import io.hicam.distinct.Call;
+import io.hicam.internal.distinct.Call;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Collections;

@@ -1,7 +1,7 @@
 package io.hicam.spark;
 
-import io.hicam.distinct.Call;
-import io.hicam.distinct.SqlFunction;
+import io.hicam.internal.distinct.Call;
+import io.hicam.internal.distinct.SqlFunction;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;

@@ -32,7 +32,7 @@ public final class TallyReporter implements StatsReporter {
 
   @Override
   public void reportTimer(String name, Map<String, String> tags, Duration interval) {
-    reporter.timer(name, tags, interval.getNanos());
+    reporter.record(name, tags, interval.getNanos());
   }
 
   @Override

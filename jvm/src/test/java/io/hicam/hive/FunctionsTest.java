@@ -10,8 +10,8 @@ import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
-import io.hicam.distinct.IdType;
-import io.hicam.distinct.Partials;
+import io.hicam.internal.distinct.IdType;
+import io.hicam.internal.distinct.Partials;
 import io.hicam.spark.Manual;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;

@@ -62,8 +62,8 @@ public final class Driver {
     }
     reporter.gauge("level", null, Double.NaN);
     reporter.gauge("level", null, 0.5);
-    reporter.timer("took", null, 0);
-    reporter.timer("took", null, 1_000_000_000);
+    reporter.record("took", null, 0);
+    reporter.record("took", null, 1_000_000_000);
     for (int i = 0; i < 3000; i++) {
       reporter.histogram("wide", null, i, i + 1, 1);
     }

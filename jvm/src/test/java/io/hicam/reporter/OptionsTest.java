@@ -34,6 +34,16 @@ public class OptionsTest {
   }
 
   @Test
+  public void requiringTlsRefusesEveryPlainUrl() {
+    for (String urls : List.of("http://a:1", "https://a:1,HTTP://b:1")) {
+      assertTrue(of(Map.of("hicam.urls", urls)).enabled());
+      String message = assertThrows(IllegalArgumentException.class, () -> of(Map.of("hicam.urls", urls, "hicam.require.tls", "true"))).getMessage();
+      assertTrue(message, message.contains("with hicam.require.tls it must be https"));
+    }
+    assertTrue(of(Map.of("hicam.urls", "HTTPS://a:1", "hicam.require.tls", "true")).enabled());
+  }
+
+  @Test
   public void theSwitchWorksWhateverElseIsWrong() {
     assertFalse(of(Map.of("hicam.enabled", " Off", "hicam.urls", "nonsense")).enabled());
   }
@@ -42,7 +52,8 @@ public class OptionsTest {
   public void aBadSettingIsNamedAndNoSecretIsQuoted() {
     for (String line : List.of("hicam.urls=host:8470", "hicam.urls=http://", "hicam.urls=http://u:secret@h", "hicam.urls=http://h?secret",
         "hicam.urls=http://h:847o", "hicam.urls=http://h:84700", "hicam.urls=u:secret,more@h",
-        "hicam.interval=10", "hicam.interval=0s", "hicam.window=-1m", "hicam.enabled=flase", "hicam.tls.cert=alone.crt")) {
+        "hicam.interval=10", "hicam.interval=0s", "hicam.window=-1m", "hicam.enabled=flase", "hicam.require.tls=ture",
+        "hicam.tls.cert=alone.crt")) {
       String[] pair = line.split("=");
       String message = assertThrows(line, IllegalArgumentException.class, () -> of(Map.of(pair[0], pair[1]))).getMessage();
       assertTrue(message, message.contains(pair[0]) && !message.contains("secret"));

@@ -153,7 +153,7 @@ public class RecordingTest {
     reporter.histogram("h", null, 1, 2, -1);
     reporter.histogram("h", null, Double.NaN, 2, 1);
     reporter.counter(null, null).add(5);
-    reporter.timer("t", null, -1);
+    reporter.record("t", null, -1);
     assertTrue(reporter.flush(null));
     assertEquals(Map.of("n{k=v}", "1", "g{}", "0.0", "t(-Infinity,0.0]{}", "1", "\uFFFDe3b0c44298fc1c149afbf4c8996fb924{}", "5",
         "hicam.reporter.dropped{reason=invalid}", "4", "hicam.reporter.repaired{}", "1"), cluster.sums());
@@ -164,7 +164,7 @@ public class RecordingTest {
     List<Reporter> off = List.of(cluster.start(cluster.options().enabled(false)), cluster.start(Options.builder()));
     for (Reporter reporter : off) {
       reporter.counter("n", null).add(1);
-      reporter.timer("t", null, 1);
+      reporter.record("t", null, 1);
       assertFalse(reporter.flush(PATIENTLY));
       assertTrue(reporter.trouble().contains("hicam."));
       reporter.close();

@@ -1,13 +1,12 @@
-package io.hicam.distinct;
+package io.hicam.internal;
 
 import static java.lang.Long.rotateLeft;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** XXH64 with Spark's seed. Hive has none. */
-final class XxHash64 {
-  private static final long SEED = 42;
+/** XXH64, which neither the JDK nor Hive has. */
+public final class XxHash64 {
   private static final long P1 = 0x9E3779B185EBCA87L;
   private static final long P2 = 0xC2B2AE3D27D4EB4FL;
   private static final long P3 = 0x165667B19E3779F9L;
@@ -16,10 +15,11 @@ final class XxHash64 {
 
   private XxHash64() {}
 
-  static long hash(byte[] bytes, int length) {
+  /** Hashes the first {@code length} bytes. */
+  public static long hash(byte[] bytes, int length, long seed) {
     ByteBuffer in = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
     int at = length & -32;
-    long h = (at > 0 ? stripes(in, at) : SEED + P5) + length;
+    long h = (at > 0 ? stripes(in, at, seed) : seed + P5) + length;
     for (; length - at >= 8; at += 8) {
       h = rotateLeft(h ^ round(0, in.getLong(at)), 27) * P1 + P4;
     }
@@ -35,11 +35,11 @@ final class XxHash64 {
     return h ^ h >>> 32;
   }
 
-  private static long stripes(ByteBuffer in, int end) {
-    long a = SEED + P1 + P2;
-    long b = SEED + P2;
-    long c = SEED;
-    long d = SEED - P1;
+  private static long stripes(ByteBuffer in, int end, long seed) {
+    long a = seed + P1 + P2;
+    long b = seed + P2;
+    long c = seed;
+    long d = seed - P1;
     for (int at = 0; at < end; at += 32) {
       a = round(a, in.getLong(at));
       b = round(b, in.getLong(at + 8));

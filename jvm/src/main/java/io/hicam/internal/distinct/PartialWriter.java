@@ -1,4 +1,4 @@
-package io.hicam.distinct;
+package io.hicam.internal.distinct;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

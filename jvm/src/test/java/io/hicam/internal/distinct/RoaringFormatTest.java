@@ -1,7 +1,7 @@
-package io.hicam.distinct;
+package io.hicam.internal.distinct;
 
-import static io.hicam.distinct.Ids.keys;
-import static io.hicam.distinct.Ids.refused;
+import static io.hicam.internal.distinct.Ids.keys;
+import static io.hicam.internal.distinct.Ids.refused;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertSame;
 

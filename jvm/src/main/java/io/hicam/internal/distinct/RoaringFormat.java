@@ -1,4 +1,4 @@
-package io.hicam.distinct;
+package io.hicam.internal.distinct;
 
 import java.util.Locale;
 

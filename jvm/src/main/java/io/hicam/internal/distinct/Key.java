@@ -1,4 +1,4 @@
-package io.hicam.distinct;
+package io.hicam.internal.distinct;
 
 /** What a set keeps of an id. These mappings are part of the stored format. */
 public final class Key {

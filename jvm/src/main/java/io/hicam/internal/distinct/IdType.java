@@ -1,7 +1,8 @@
-package io.hicam.distinct;
+package io.hicam.internal.distinct;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.hicam.internal.XxHash64;
 import java.nio.ByteBuffer;
 import java.util.Locale;
 
@@ -13,6 +14,8 @@ public enum IdType {
   UUID,
   /** Decimals from -2^63 to 2^64-1; a negative one is its two's complement. */
   INTEGER;
+
+  private static final long SPARK_SEED = 42;
 
   /** Returns the type named hash64, uuid or integer. */
   public static IdType named(String name) {
@@ -37,7 +40,7 @@ public enum IdType {
       case INTEGER:
         return Key.ofInteger(IdText.integer(text, length));
       default:
-        return Key.ofHash(XxHash64.hash(text, length));
+        return Key.ofHash(XxHash64.hash(text, length, SPARK_SEED));
     }
   }
 

@@ -4,4 +4,4 @@
  * <p>This is the part of the Spark and Hive functions that knows neither engine. Whatever is wrong
  * with an id, a partial or a bitmap is an {@link java.lang.IllegalArgumentException} that names it.
  */
-package io.hicam.distinct;
+package io.hicam.internal.distinct;

@@ -1,8 +1,8 @@
-package io.hicam.distinct;
+package io.hicam.internal.distinct;
 
-import static io.hicam.distinct.Ids.keys;
-import static io.hicam.distinct.Ids.partial;
-import static io.hicam.distinct.Ids.refused;
+import static io.hicam.internal.distinct.Ids.keys;
+import static io.hicam.internal.distinct.Ids.partial;
+import static io.hicam.internal.distinct.Ids.refused;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertTrue;

@@ -1,4 +1,4 @@
-package io.hicam.distinct;
+package io.hicam.internal.distinct;
 
 /** The functions of a single partial. Each checks all of it. */
 public final class Partials {

@@ -1,4 +1,4 @@
-package io.hicam.distinct;
+package io.hicam.internal.distinct;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
