@@ -88,6 +88,7 @@ func TestSettingsThatSwitchItOff(t *testing.T) {
 		{"HICAM_TOKEN_FILE=SECRET", "HICAM_TOKEN_FILE: no such file"},
 		{"HICAM_TOKEN_FILE=" + tempFile(t, []byte("Bearer SECRET")).Name(), "the token alone"},
 		{"HICAM_TOKEN_FILE=" + tempFile(t, []byte("# SECRET")).Name(), "holds no token"},
+		{"HICAM_REQUIRE_TLS=true", "it must be https"},
 		{"HICAM_TLS_KEY=SECRET", "HICAM_TLS_CERT and HICAM_TLS_KEY go together"},
 	} {
 		setOnly(t, "HICAM_URLS="+server.URL, c.variable)
@@ -95,6 +96,17 @@ func TestSettingsThatSwitchItOff(t *testing.T) {
 		if m != nil || (err == nil) != (c.problem == "") || err != nil && (!strings.Contains(err.Error(), c.problem) || strings.Contains(err.Error(), "SECRET")) {
 			t.Errorf("%s: meter %v, error %v", c.variable, m, err)
 		}
+	}
+}
+
+func TestRequireTLSHoldsForBareAddressesAndZooKeeper(t *testing.T) {
+	setOnly(t, "HICAM_REQUIRE_TLS=true", "HICAM_URLS=127.0.0.1:1")
+	if opts := new(settings).reporterOptions(); opts.URLs[0] != "https://127.0.0.1:1" {
+		t.Errorf("the URLs are %q", opts.URLs)
+	}
+	setOnly(t, "HICAM_REQUIRE_TLS=true", "HICAM_ZOOKEEPER=127.0.0.1:1")
+	if !new(settings).reporterOptions().RequireTLS {
+		t.Error("a reducer that is listed without TLS would get batches")
 	}
 }
 

@@ -79,11 +79,14 @@ func (s *settings) reporterOptions() reporter.Options {
 		CloseTimeout: cmp.Or(s.duration("HICAM_CLOSE_TIMEOUT"), closeTimeout),
 		Client:       &http.Client{Transport: transport},
 		Token:        s.token(),
+		RequireTLS:   s.flag("HICAM_REQUIRE_TLS", false),
 	}
 	scheme := "http://"
 	config := s.tls("HICAM_TLS", false)
-	if config != nil {
+	if config != nil || opts.RequireTLS {
 		scheme = "https://"
+	}
+	if config != nil {
 		transport.TLSClientConfig = config() // for a way through a proxy
 		transport.DialTLSContext = func(ctx context.Context, network, addr string) (net.Conn, error) {
 			return (&tls.Dialer{NetDialer: &net.Dialer{Timeout: transport.TLSHandshakeTimeout}, Config: config()}).DialContext(ctx, network, addr)
@@ -101,7 +104,7 @@ func (s *settings) reporterOptions() reporter.Options {
 	if opts.URLs == nil {
 		opts.ZooKeeper = s.text("HICAM_ZOOKEEPER")
 		opts.ZooKeeperTLS = s.tls("HICAM_ZOOKEEPER", s.flag("HICAM_ZOOKEEPER_TLS", false))
-		opts.RequireTLS = config != nil
+		opts.RequireTLS = opts.RequireTLS || config != nil
 	}
 	return opts
 }
