@@ -2,18 +2,17 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/hicam/hicam/sink"
 	"github.com/hicam/hicam/wire"
-	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -90,27 +89,9 @@ func (c *ingestCmd) runHicam(ctx context.Context, w *workload, format, broker, n
 	return r, p.explain(err)
 }
 
-// readBack enters every event in the ledger, taking each id once as any consumer must.
+// readBack enters every event in the ledger.
 func readBack(ctx context.Context, l *ledger, cfg sink.ReaderConfig) error {
-	reader, err := sink.OpenReader(ctx, cfg)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = reader.Close() }()
-	for {
-		readCtx, cancel := context.WithTimeout(ctx, retryLimit)
-		batch, err := reader.Read(readCtx)
-		cancel()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err := errors.Join(append(batch.Problems, err)...); err != nil {
-			return fmt.Errorf("read the output: %w", err)
-		}
-		for _, e := range batch.Events {
-			l.observe(e.Name, e.Tags, e.Value)
-		}
-	}
+	return eachEvent(ctx, cfg, func(e sink.Event) { l.observe(e.Name, e.Tags, e.Value) })
 }
 
 // profile saves CPU profiles one after another, since each needs its length in

@@ -15,9 +15,6 @@ import (
 	"github.com/hicam/hicam/query/internal/ask"
 )
 
-// A download may take any time, as long as its receiver does not pause for this long.
-const downloadPatience = time.Minute
-
 func (s *Service) backup(w http.ResponseWriter, r *http.Request) {
 	s.download(w, tarball.Backup, func(dir string) error {
 		if err := s.store.Backup(r.Context(), filepath.Join(dir, storeDir)); err != nil {
@@ -69,7 +66,6 @@ func (s *Service) download(w http.ResponseWriter, kind tarball.Kind, fill func(d
 		return
 	}
 	defer s.downloading.Unlock()
-	out := patientWriter{w}
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // where there are no deadlines, none needs lifting
 
 	dir := s.path(scratchDir)
@@ -84,15 +80,8 @@ func (s *Service) download(w http.ResponseWriter, kind tarball.Kind, fill func(d
 		return
 	}
 	w.Header().Set("Content-Type", "application/x-tar")
-	if err := tarball.Write(out, kind, dir); err != nil {
+	if err := tarball.Write(respond.Patient(w), kind, dir); err != nil {
 		s.opts.Logger.Warn("a download broke off", "kind", kind, "error", err)
 		panic(http.ErrAbortHandler) // so that no receiver takes it for whole
 	}
-}
-
-type patientWriter struct{ http.ResponseWriter }
-
-func (w patientWriter) Write(b []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(downloadPatience)) // as above
-	return w.ResponseWriter.Write(b)
 }

@@ -240,15 +240,3 @@ func (r *Reporter) undelivered(cut error) error {
 	}
 	return fmt.Errorf("reporter: %d points not delivered, and %d more sent but not acknowledged: %w", pending+queued, doubtful, cut)
 }
-
-// signal wakes one goroutine. Raising it never blocks.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}

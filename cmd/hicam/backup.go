@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"github.com/hicam/hicam/internal/remote"
-	"github.com/hicam/hicam/internal/server"
 )
 
 type backupCmd struct {
@@ -19,10 +18,3 @@ func (c *backupCmd) Run(ctx context.Context) error {
 	}
 	return c.BackupToFile(ctx, c.File)
 }
-
-type restoreCmd struct {
-	File    *os.File `arg:"" help:"What hicam backup wrote, or - for standard input."`
-	DataDir string   `default:"./hicam-data" help:"The data directory, which must have no stores and no running server."`
-}
-
-func (c *restoreCmd) Run() error { return server.Restore(c.File, c.DataDir) }

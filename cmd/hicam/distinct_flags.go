@@ -3,16 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"runtime/debug"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/internal/distinct"
 	"github.com/hicam/hicam/internal/idfile"
+	"github.com/hicam/hicam/internal/server"
 	"github.com/hicam/hicam/internal/setfile"
 )
 
@@ -89,8 +87,8 @@ func (f *delimiterFlag) UnmarshalText(text []byte) error {
 type memoryFlag int64
 
 func (f *memoryFlag) UnmarshalText(text []byte) error {
-	n, err := humanize.ParseBytes(string(text))
-	if err != nil || n < 1e6 || n > math.MaxInt64 {
+	var n server.Size
+	if n.UnmarshalText(text) != nil || n < 1e6 {
 		return fmt.Errorf("%q is not a size of 1MB or more, such as 512MiB or 8GB", text)
 	}
 	*f = memoryFlag(n)

@@ -7,6 +7,7 @@ package idfile
 import (
 	"fmt"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/hicam/hicam/bitmapagg"
 )
@@ -80,9 +81,8 @@ func plural(n int64, noun string) string {
 
 // quote makes a user's text short and safe to print.
 func quote(text string) string {
-	const shown = 60
-	if len(text) > shown {
-		return strconv.Quote(text[:shown]) + "..."
+	if utf8.RuneCountInString(text) > 60 {
+		return fmt.Sprintf("%.60q...", text)
 	}
 	return strconv.Quote(text)
 }

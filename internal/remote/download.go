@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/hicam/hicam/internal/tarball"
 	"github.com/hicam/hicam/internal/vfs"
 )
@@ -33,15 +35,15 @@ func (s Server) BackupToFile(ctx context.Context, path string) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is no regular file; name one, or - for standard output", path)
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o600))
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(s.Backup(ctx, file), file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
+	if err = s.Backup(ctx, file); err == nil {
+		err = file.CloseAtomicallyReplace()
 	}
 	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
+		return errors.Join(err, file.Cleanup())
 	}
 	return vfs.Disk.SyncDir(filepath.Dir(path))
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"net"
-	"net/http"
 
 	"github.com/hicam/hicam/internal/access"
 )
@@ -15,7 +14,3 @@ func (s *server) openGuard(ip net.IP) (err error) {
 	})
 	return err
 }
-
-func (s *server) secure() bool { return s.guard.Secure() }
-
-func (s *server) peerClient() *http.Client { return s.guard.PeerClient() }

@@ -51,7 +51,7 @@ func (s *server) join(address string) error {
 	if s.reducer == nil {
 		return nil
 	}
-	c.self = discovery.Reducer{ID: s.reducer.ID(), Address: address, TLS: s.secure()}
+	c.self = discovery.Reducer{ID: s.reducer.ID(), Address: address, TLS: s.guard.Secure()}
 	if c.watcher == nil {
 		return nil
 	}

@@ -3,10 +3,7 @@ package server
 import (
 	"errors"
 	"fmt"
-	"math"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/hicam/hicam/internal/access"
 	"github.com/hicam/hicam/internal/backends"
@@ -18,35 +15,35 @@ type Options struct {
 	DataDir   string `default:"./hicam-data" help:"Directory for all state; locked against a second process."`
 	Role      string `default:"all" enum:"all,reducer,query" help:"What this process does: ${enum}."`
 	Config    string `placeholder:"FILE" help:"YAML file of rules, zones, prices, quotas and retention; reloaded on SIGHUP."`
-	Advertise string `placeholder:"HOST:PORT" help:"The address that others dial. By default, the one listened on."`
-	Zookeeper string `placeholder:"HOST:PORT,...[/CHROOT]" help:"Where reducers register."`
+	Advertise string `group:"Cluster" placeholder:"HOST:PORT" help:"The address that others dial. By default, the one listened on."`
+	Zookeeper string `group:"Cluster" placeholder:"HOST:PORT,...[/CHROOT]" help:"Where reducers register."`
 
-	Replica bool `help:"Answer questions, but leave publishing distinct totals and archiving to another query process."`
+	Replica bool `group:"Cluster" help:"Answer questions, but leave publishing distinct totals and archiving to another query process."`
 
 	FlushInterval time.Duration `default:"5s" help:"Time between flushes."`
 	Window        time.Duration `default:"1m" help:"Width of an event-time window; it must divide a day."`
 
 	EventsFile       string   `placeholder:"FILE" help:"Also append each event to this file, one JSON line each."`
-	Kafka            []string `placeholder:"HOST:PORT" help:"Brokers that a reducer writes events to, and the query role reads them from."`
-	TopicPrefix      string   `default:"hicam" help:"Events go to the topics PREFIX.metrics, PREFIX.sets and PREFIX.distinct."`
-	TopicPartitions  int      `default:"6" help:"Partitions of a topic that HiCam creates."`
-	TopicReplication int      `placeholder:"N" help:"Replicas of a topic that HiCam creates. By default, the cluster's default."`
+	Kafka            []string `group:"Kafka" placeholder:"HOST:PORT" help:"Brokers that a reducer writes events to, and the query role reads them from."`
+	TopicPrefix      string   `group:"Kafka" default:"hicam" help:"Events go to the topics PREFIX.metrics, PREFIX.sets and PREFIX.distinct."`
+	TopicPartitions  int      `group:"Kafka" default:"6" help:"Partitions of a topic that HiCam creates."`
+	TopicReplication int      `group:"Kafka" placeholder:"N" help:"Replicas of a topic that HiCam creates. By default, the cluster's default."`
 
-	Access          access.Flags       `embed:""`
-	KafkaAccess     backends.Kafka     `embed:""`
-	ZooKeeperAccess backends.ZooKeeper `embed:""`
+	Access          access.Flags       `group:"Access" embed:""`
+	KafkaAccess     backends.Kafka     `group:"Kafka" embed:""`
+	ZooKeeperAccess backends.ZooKeeper `group:"Cluster" embed:""`
 
-	HoldLimit  time.Duration `default:"1h" help:"For how long batches are held for a home that is away; then they get a new home, and count as in doubt."`
-	MaxHeld    Size          `default:"8GiB" help:"Disk for batches held for other reducers; past it, further ones get 503."`
-	DrainQuiet time.Duration `default:"2m" help:"How long a draining reducer must go without a batch, so that clients' retries have had their time."`
+	HoldLimit  time.Duration `group:"Cluster" default:"1h" help:"For how long batches are held for a home that is away; then they get a new home, and count as in doubt."`
+	MaxHeld    Size          `group:"Cluster" default:"8GiB" help:"Disk for batches held for other reducers; past it, further ones get 503."`
+	DrainQuiet time.Duration `group:"Cluster" default:"2m" help:"How long a draining reducer must go without a batch, so that clients' retries have had their time."`
 
-	Memory          Size          `default:"2GiB" help:"Memory for tables and remembered batch ids."`
-	QueryMemory     Size          `default:"2GiB" help:"Memory for the query role's stores and questions."`
-	MaxOutbox       Size          `default:"8GiB" help:"Disk for events that wait for a sink; past it, batches get 503."`
-	RememberIDs     time.Duration `default:"6h" name:"remember-ids" help:"For how long a batch's id is remembered."`
-	MaxConnections  int           `default:"20000" help:"Open HTTP connections; further ones wait."`
-	ReadTimeout     time.Duration `default:"30s" help:"Time that a request may take to arrive."`
-	ShutdownTimeout time.Duration `default:"20s" help:"Time to deliver events after SIGTERM; the rest stay on disk."`
+	Memory          Size          `group:"Limits" default:"2GiB" help:"Memory for tables and remembered batch ids."`
+	QueryMemory     Size          `group:"Limits" default:"2GiB" help:"Memory for the query role's stores and questions."`
+	MaxOutbox       Size          `group:"Limits" default:"8GiB" help:"Disk for events that wait for a sink; past it, batches get 503."`
+	RememberIDs     time.Duration `group:"Limits" default:"6h" name:"remember-ids" help:"For how long a batch's id is remembered."`
+	MaxConnections  int           `group:"Limits" default:"20000" help:"Open HTTP connections; further ones wait."`
+	ReadTimeout     time.Duration `group:"Limits" default:"30s" help:"Time that a request may take to arrive."`
+	ShutdownTimeout time.Duration `group:"Limits" default:"20s" help:"Time to deliver events after SIGTERM; the rest stay on disk."`
 
 	LogFormat string `default:"text" enum:"text,json" help:"Format of the log on standard error: ${enum}."`
 	Pprof     bool   `help:"Serve Go's profiles under /debug/pprof/; with tokens, only to a peer token."`
@@ -92,17 +89,4 @@ func (o *Options) Validate() (err error) {
 		err = errors.Join(err, errors.New("the --zookeeper-* flags for TLS and passwords need --zookeeper; without it this server joins no cluster"))
 	}
 	return err
-}
-
-// Size is a number of bytes, written as people do: 512MiB, 2GB.
-type Size int64
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (s *Size) UnmarshalText(text []byte) error {
-	n, err := humanize.ParseBytes(string(text))
-	if err != nil || n > math.MaxInt64 {
-		return fmt.Errorf("%q is not a size such as 512MiB or 2GB", text)
-	}
-	*s = Size(n)
-	return nil
 }

@@ -60,7 +60,7 @@ func (s *server) openReducer(rules *reducer.Rules) (err error) {
 		Dir: filepath.Join(s.opts.DataDir, "reducer"), Sinks: s.sinks.byName, Rules: rules,
 		FlushInterval: s.opts.FlushInterval, Window: s.opts.Window, RememberIDs: s.opts.RememberIDs,
 		MemoryBytes: int64(s.opts.Memory), OutboxBytes: int64(s.opts.MaxOutbox),
-		PeerClient: s.peerClient(), HoldLimit: s.opts.HoldLimit, HeldBytes: int64(s.opts.MaxHeld), DrainQuiet: s.opts.DrainQuiet,
+		PeerClient: s.guard.PeerClient(), HoldLimit: s.opts.HoldLimit, HeldBytes: int64(s.opts.MaxHeld), DrainQuiet: s.opts.DrainQuiet,
 		Logger: s.log, Metrics: s.registry,
 	}
 	if s.cluster.watcher != nil {

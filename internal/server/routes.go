@@ -1,16 +1,13 @@
 package server
 
 import (
-	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/hicam/hicam/internal/access"
-	"github.com/hicam/hicam/internal/answer"
 	"github.com/hicam/hicam/internal/respond"
 	"github.com/hicam/hicam/internal/signin"
 	"github.com/hicam/hicam/wire"
@@ -57,25 +54,6 @@ func (s *server) nameHome(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, req)
 	})
-}
-
-func (s *server) listReducers(w http.ResponseWriter, req *http.Request) {
-	if s.reducer != nil {
-		w.Header().Set(wire.HomeHeader, s.reducer.ID())
-	}
-	switch format := req.URL.Query().Get("format"); strings.ToLower(format) {
-	case "", "json":
-		respond.JSON(w, http.StatusOK, map[string]any{"reducers": s.cluster.reducers()})
-	case "csv":
-		table := answer.Table{Columns: []string{"id", "address"}}
-		for _, r := range s.cluster.reducers() {
-			table.Add(nil, r.ID, r.Address)
-		}
-		w.Header().Set("Content-Type", "text/csv; charset=utf-8")
-		_ = table.WriteCSV(w, nil) // the client is gone
-	default:
-		respond.Error(w, http.StatusBadRequest, fmt.Sprintf("format: expected one of json, csv, not %.60q", format))
-	}
 }
 
 func probe(check func() error) http.HandlerFunc {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -30,12 +31,16 @@ func must[T any](value T, err error) T {
 func start(t *testing.T, settings string, flags ...string) string {
 	config := filepath.Join(t.TempDir(), "hicam.yaml")
 	must(0, os.WriteFile(config, []byte(settings), 0o600))
+	return startWith(t, config, nil, flags...)
+}
+
+func startWith(t *testing.T, config string, reload <-chan os.Signal, flags ...string) string {
 	var opts Options
 	must(kong.Must(&opts).Parse(append([]string{"--listen=127.0.0.1:0", "--flush-interval=50ms", "--config", config, "--data-dir", t.TempDir()}, flags...)))
 	listening, stopped := make(chan string), make(chan error, 1)
 	opts.Listening = func(url string) { listening <- url }
 	ctx, stop := context.WithCancel(context.Background())
-	go func() { stopped <- Run(ctx, opts, slog.New(slog.NewTextHandler(t.Output(), nil)), nil) }()
+	go func() { stopped <- Run(ctx, opts, slog.New(slog.NewTextHandler(t.Output(), nil)), reload) }()
 	select {
 	case url := <-listening:
 		t.Cleanup(func() {
@@ -104,6 +109,18 @@ func TestItsOwnRoutesAgreeWithTheSpecification(t *testing.T) {
 			t.Errorf("%s: got %s", target, got)
 		}
 	}
+}
+
+func TestAReloadReachesTheQueryRole(t *testing.T) {
+	t.Parallel()
+	config, reload := filepath.Join(t.TempDir(), "hicam.yaml"), make(chan os.Signal)
+	must(0, os.WriteFile(config, nil, 0o600))
+	url := startWith(t, config, reload)
+	must(0, must(http.Post(url+"/v1/batches", "", strings.NewReader(oneBatch))).Body.Close())
+	await(t, url+"/v1/sum?name=fs.bytes", `"total":2000`)
+	must(0, os.WriteFile(config, []byte("time_zone: Asia/Kolkata"), 0o600))
+	reload <- syscall.SIGHUP
+	await(t, url+"/v1/sum?name=fs.bytes", "+05:30")
 }
 
 func TestAnExportCountsItsDataFiles(t *testing.T) {

@@ -70,12 +70,6 @@ func (m *FS) SetFree(n int64) { m.locked(func() { m.capacity = m.used() + n }) }
 // FailSyncs makes files' syncs return err, until it is called with nil.
 func (m *FS) FailSyncs(err error) { m.locked(func() { m.syncErr = err }) }
 
-// Used returns the size of all files.
-func (m *FS) Used() (n int64) {
-	m.locked(func() { n = m.used() })
-	return n
-}
-
 func (m *FS) used() (n int64) {
 	for _, f := range m.names {
 		n += int64(len(f.data))

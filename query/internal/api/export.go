@@ -3,8 +3,8 @@ package api
 import (
 	"io"
 	"net/http"
-	"time"
 
+	"github.com/hicam/hicam/internal/respond"
 	"github.com/hicam/hicam/query/internal/sets"
 	"github.com/hicam/hicam/wire"
 )
@@ -28,7 +28,7 @@ func exportSet(opts *Options, w http.ResponseWriter, req *http.Request) {
 		started = true
 		setHeaders(w.Header(), "Hicam-", r.counted(c, feed, 0).Completeness)
 		w.Header().Set("Content-Type", "application/octet-stream")
-		return patientWriter{w}
+		return respond.Patient(w)
 	})
 	switch {
 	case err != nil && started:
@@ -36,12 +36,4 @@ func exportSet(opts *Options, w http.ResponseWriter, req *http.Request) {
 	case err != nil:
 		refuse(w, r.explain(err, s.Name, wire.KindSet, nil, s.Where))
 	}
-}
-
-// patientWriter lets an answer take any time, as long as the client keeps reading.
-type patientWriter struct{ http.ResponseWriter }
-
-func (w patientWriter) Write(b []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(patience)) // where there are no deadlines, none needs moving
-	return w.ResponseWriter.Write(b)
 }

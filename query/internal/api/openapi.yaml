@@ -490,7 +490,7 @@ paths:
         The header Hicam-Home names the reducer that answered.
       requestBody:
         required: true
-        description: One record of the journal, as docs/formats.md describes it.
+        description: One record of the journal, as docs/formats/data-directory.md describes it.
         content:
           application/octet-stream: {schema: {type: string, format: binary}}
       responses:

@@ -131,3 +131,10 @@ func unite(ids bitmapagg.IDType, pieces []*piece) (bitmapagg.Source, error) {
 	}
 	return bitmapagg.Union(append(sources, loaded)...)
 }
+
+func sumMembers(pieces []*piece) (n uint64) {
+	for _, p := range pieces {
+		n += p.members
+	}
+	return n
+}

@@ -2,21 +2,15 @@ package sets
 
 import (
 	"context"
-	"crypto/sha256"
 	"runtime"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hicam/hicam/bitmapagg"
-	"github.com/hicam/hicam/internal/uvarints"
 	"github.com/hicam/hicam/query/internal/ask"
 )
 
 const (
-	maxLongCounts    = 2
-	maxWaitingCounts = 16
-	maxWorkers       = 4
+	maxWorkers = 4
 	// What it costs to open a piece, in members read.
 	pieceWork = 500
 )
@@ -139,66 +133,4 @@ func (t *tally) stream(ids bitmapagg.IDType, g group, progress func(float64)) (u
 		return members.Count(), nil
 	}
 	return bitmapagg.Count(t.ctx, src, bitmapagg.Options{Workers: workers(), Progress: progress})
-}
-
-// turns keeps long counts from taking all the cores and memory.
-type turns struct {
-	running chan struct{}
-	waiting *atomic.Int32
-}
-
-func newTurns() turns { return turns{make(chan struct{}, maxLongCounts), new(atomic.Int32)} }
-
-func (t turns) take(ctx context.Context) error {
-	defer t.waiting.Add(-1)
-	if t.waiting.Add(1) > maxWaitingCounts {
-		return ask.Errorf(ask.ErrBusy, "%d long counts are running and %d are waiting; try again later", maxLongCounts, maxWaitingCounts)
-	}
-	select {
-	case t.running <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func (t turns) give() { <-t.running }
-
-// A memo remembers streamed counts by their pieces. Those never change, so no entry goes wrong.
-type memo struct {
-	mu            sync.Mutex
-	recent, older map[[sha256.Size]byte]uint64
-}
-
-const memoEntries = 32 << 10
-
-func (g group) digest() [sha256.Size]byte {
-	var b []byte
-	for _, p := range g.pieces {
-		b = uvarints.Append(b, p.pack.run, uint64(p.offset))
-	}
-	return sha256.Sum256(b)
-}
-
-func (m *memo) get(g group) (uint64, bool) {
-	key := g.digest()
-	m.mu.Lock()
-	n, ok := m.recent[key]
-	old, wasKnown := m.older[key]
-	m.mu.Unlock()
-	if !ok && wasKnown {
-		m.put(g, old)
-		return old, true
-	}
-	return n, ok
-}
-
-func (m *memo) put(g group, count uint64) {
-	key := g.digest()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.recent == nil || len(m.recent) >= memoEntries {
-		m.older, m.recent = m.recent, map[[sha256.Size]byte]uint64{}
-	}
-	m.recent[key] = count
 }

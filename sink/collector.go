@@ -1,0 +1,41 @@
+package sink
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/hicam/hicam/internal/idset"
+	"github.com/hicam/hicam/wire"
+)
+
+// collector builds a batch.
+type collector struct {
+	Batch
+	seen idset.Set
+}
+
+// add takes one record. It returns an error, for skipped, if that is no event.
+func (c *collector) add(data []byte) error {
+	e, err := wire.ParseEvent(data)
+	if err != nil {
+		return err
+	}
+	run, n, err := wire.SplitEventID(e.ID)
+	if err != nil {
+		return err
+	}
+	if c.seen.Add(run, n) {
+		c.Events = append(c.Events, Event{e, data})
+	} else {
+		c.Repeats++
+	}
+	return nil
+}
+
+func (c *collector) skipped(place string, why error) {
+	c.Problems = append(c.Problems, fmt.Errorf("%s: %w: %w", place, ErrBadRecord, why))
+}
+
+func (c *collector) gap(place string, before time.Time, why string) {
+	c.Problems = append(c.Problems, &GapError{before, place, why})
+}
