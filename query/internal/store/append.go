@@ -25,11 +25,7 @@ func (e *encoder) appendAll(conn driver.Conn, rows []*series) error {
 		appendTo(conn, "words", e.newWords, func(a *duckdb.Appender, w word) error {
 			return a.AppendRow(w.day.start, w.day.stop, w.place, w.id, e.hash(w.place, w.text).number(), w.text)
 		}),
-		appendWindows(conn, func(a *chunkAppender) {
-			for _, s := range rows {
-				s.appendTo(a, e.state.Epoch)
-			}
-		}))
+		appendWindows(conn, func(a *chunkAppender) { appendRows(a, rows, e.state.Epoch) }))
 	e.newEntries, e.newSpans, e.newWords = e.newEntries[:0], e.newSpans[:0], e.newWords[:0]
 	return err
 }
@@ -50,27 +46,54 @@ func appendTo[T any](conn driver.Conn, table string, items []T, write func(*duck
 	return errors.Join(err, a.Close())
 }
 
-func (s *series) appendTo(a *chunkAppender, epoch int64) {
-	row := rawRow{uint64(epoch), uint64(s.metric), uint64(s.window.start), uint64(s.window.stop)}
+// appendRows puts together the buckets that have the same bounds. Those then take
+// almost no space, where they would take more than the rest of the row.
+func appendRows(a *chunkAppender, rows []*series, epoch int64) {
+	type bucketKey struct {
+		metric, start int64
+		gt, le        uint64
+	}
+	type bucket struct {
+		*series
+		count int64
+	}
+	var keys []bucketKey
+	var alike [][]bucket
+	places := map[bucketKey]int{}
+	for _, s := range rows {
+		switch event := s.event; {
+		case s.isCounter:
+			a.add(s.row(epoch, s.value, 0, 0, 0))
+		case event.Kind == wire.KindGauge:
+			a.add(s.row(epoch, event.Count, math.Float64bits(event.Min), math.Float64bits(event.Max), math.Float64bits(event.Sum)))
+		default:
+			for _, b := range event.Buckets {
+				gt := math.NaN() // unstated
+				if b.GT != nil {
+					gt = *b.GT
+				}
+				key := bucketKey{s.metric, s.window.start, math.Float64bits(gt), math.Float64bits(b.LE)}
+				i, ok := places[key]
+				if !ok {
+					i, places[key] = len(keys), len(keys)
+					keys, alike = append(keys, key), append(alike, nil)
+				}
+				alike[i] = append(alike[i], bucket{s, b.Count})
+			}
+		}
+	}
+	for i, key := range keys {
+		for _, b := range alike[i] {
+			a.add(b.row(epoch, b.count, key.gt, key.le, 0))
+		}
+	}
+}
+
+// row takes low, high and total as the bits of floats.
+func (s *series) row(epoch, value int64, low, high, total uint64) *rawRow {
+	row := rawRow{uint64(epoch), uint64(s.metric), uint64(s.window.start), uint64(s.window.stop), uint64(value), low, high, total}
 	for i, id := range s.ids {
 		row[firstTagColumn+i] = uint64(id)
 	}
-	add := func(value int64, low, high, total float64) {
-		row[4], row[5], row[6], row[7] = uint64(value), math.Float64bits(low), math.Float64bits(high), math.Float64bits(total)
-		a.add(&row)
-	}
-	switch event := s.event; {
-	case s.isCounter:
-		add(s.value, 0, 0, 0)
-	case event.Kind == wire.KindGauge:
-		add(event.Count, event.Min, event.Max, event.Sum)
-	default:
-		for _, b := range event.Buckets {
-			gt := math.NaN() // unstated
-			if b.GT != nil {
-				gt = *b.GT
-			}
-			add(b.Count, gt, b.LE, 0)
-		}
-	}
+	return &row
 }

@@ -81,7 +81,7 @@ func (p *pass) move(ctx context.Context, tx *sql.Tx, m move) error {
 			WHERE %s AND hash(metric, t0, t1, t5) %% %d = %d
 			GROUP BY metric, %[4]s, epoch > %[9]d,
 				if(%[10]s, low, 0), if(%[10]s, high, 0)
-			ORDER BY metric, t0, t1`, m.to.tier, m.to.start, m.to.stop, tags, m.from, where, parts, part, p.archived, ofKindSQL(wire.KindHistogram)))
+			ORDER BY metric, if(%[10]s, max(high), 0), t0, t1`, m.to.tier, m.to.start, m.to.stop, tags, m.from, where, parts, part, p.archived, ofKindSQL(wire.KindHistogram)))
 	}
 	for _, statement := range append(statements,
 		fmt.Sprintf("INSERT INTO spans SELECT %d, max(epoch), metric, %d, %d FROM spans WHERE tier = %d AND %s GROUP BY metric, epoch > %d",

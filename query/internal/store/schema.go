@@ -47,10 +47,11 @@ func schema() string {
 			value = "BIGINT"
 		}
 		// low and high are a gauge's min and max, or a bucket's bounds; total is a gauge's sum.
+		// ALP suits only short decimals: it makes the bounds of a timer's buckets larger, and slowly.
 		statements += fmt.Sprintf(`CREATE TABLE %s (
 			epoch BIGINT USING COMPRESSION rle, metric BIGINT USING COMPRESSION rle,
 			start BIGINT USING COMPRESSION rle, stop BIGINT USING COMPRESSION rle, value %s USING COMPRESSION bitpacking,
-			low DOUBLE USING COMPRESSION alp, high DOUBLE USING COMPRESSION alp, total DOUBLE USING COMPRESSION rle, %s);`, t, value, eachColumn("t%d BIGINT USING COMPRESSION bitpacking"))
+			low DOUBLE USING COMPRESSION rle, high DOUBLE USING COMPRESSION rle, total DOUBLE USING COMPRESSION rle, %s);`, t, value, eachColumn("t%d BIGINT USING COMPRESSION bitpacking"))
 	}
 	return statements
 }

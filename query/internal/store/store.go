@@ -1,5 +1,5 @@
 // Package store keeps counters, gauges and histograms in DuckDB, and answers
-// questions about them. docs/operations/store.md describes its tables and files.
+// questions about them. docs/formats/data-directory.md describes its tables and files.
 //
 // A row holds only numbers: in place of each tag's value it has the id of a word
 // (see words.go). Rows are never updated. Late data is one more row, and upkeep

@@ -243,3 +243,21 @@ func TestRetentionSettings(t *testing.T) {
 		}
 	}
 }
+
+// Their bounds are stored as runs, so this decides the size of the store.
+func TestBucketsWithTheSameBoundsLieTogether(t *testing.T) {
+	f := openFixture(t, t.TempDir(), "", 0, noon)
+	var events []wire.Event
+	for app := range 20 {
+		e := counter(noon, 0, "app", fmt.Sprint(app))
+		e.Kind, e.Buckets = wire.KindHistogram, []wire.Bucket{{LE: 1, Count: 1}, {GT: new(1.0), LE: 2, Count: 2}, {GT: new(2.0), LE: 4, Count: 3}}
+		events = append(events, e)
+	}
+	must(t, f.Commit(t.Context(), events, nil))
+	for _, table := range []string{"windows", "hours"} {
+		if runs := f.count("(FROM " + table + " QUALIFY high IS DISTINCT FROM lag(high) OVER (ORDER BY rowid))"); runs != 3 {
+			t.Errorf("%s has %d runs of bounds, want 3", table, runs)
+		}
+		f.wait(4 * 24 * time.Hour)
+	}
+}
