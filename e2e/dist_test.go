@@ -47,6 +47,11 @@ func newRelease(t *testing.T) release {
 	releaseRun(t, services.Checkout(), nil, "go", "mod", "graph")
 	releaseRun(t, services.Checkout(), nil, "go", "list", "-deps", "./cmd/hicam", "./fsclient")
 	cache := strings.TrimSpace(releaseRun(t, dir, nil, "go", "env", "GOMODCACHE"))
+	t.Cleanup(func() {
+		if left, _ := fs.Glob(os.DirFS(cache), "cache/download/"+releaseModule+"/@v/"+releaseTag+"*"); len(left) > 0 {
+			t.Errorf("the test's version is in the user's module cache, %s: %v", cache, left)
+		}
+	})
 	// With -trimpath, as in make dist, packages compile once wherever their sources are.
 	return release{repo, append(git, "GOFLAGS=-modcacherw -trimpath", "GOMODCACHE="+filepath.Join(dir, "modules"),
 		"GOPROXY=file://"+filepath.Join(cache, "cache", "download"), "GONOPROXY="+releaseModule, "GOSUMDB=off", "GOWORK=off", "GOTOOLCHAIN=local",
@@ -115,7 +120,8 @@ func (r release) unpackedArchive(t *testing.T) string {
 	if err := os.WriteFile(filepath.Join(clone, stray), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	releaseRun(t, clone, nil, "make", "dist")
+	// Even a build of a tagged checkout notes its version in the module cache.
+	releaseRun(t, clone, r.asUser, "make", "dist")
 
 	name := fmt.Sprintf("hicam-%s-%s-%s", releaseTag, runtime.GOOS, runtime.GOARCH)
 	archive := filepath.Join(clone, "dist", name+".tar.gz")
