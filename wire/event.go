@@ -113,10 +113,14 @@ func ParseEvent(data []byte) (Event, error) {
 }
 
 func parseAnyEvent(data []byte) (Event, error) {
-	var e Event
-	if err := json.Unmarshal(data, &e); err != nil {
+	var read struct {
+		Event
+		Value *int64 `json:"value"` // to tell none from 0
+	}
+	if err := json.Unmarshal(data, &read); err != nil {
 		return Event{}, fmt.Errorf("not an event: %w", err)
 	}
+	e := read.Event
 	if e.Version == 0 {
 		return Event{}, errors.New(`not an event: it has no "v"`)
 	}
@@ -125,6 +129,11 @@ func parseAnyEvent(data []byte) (Event, error) {
 	}
 	if _, _, err := SplitEventID(e.ID); err != nil {
 		return Event{}, err
+	}
+	if read.Value != nil {
+		e.Value = *read.Value
+	} else if e.Kind == KindCounter || e.Kind == KindDistinct {
+		return Event{}, fmt.Errorf(`the %s event %s has no "value"`, e.Kind, e.ID)
 	}
 	return e, nil
 }

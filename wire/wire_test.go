@@ -50,11 +50,12 @@ func TestAnEventKeepsTheFieldsOfItsKindEvenWhereTheyAreZero(t *testing.T) {
 
 func TestWhatIsNoEventOfThisVersionIsNamedAsSuch(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"v":2,"id":"a-1"}`:             "version 2",
-		`{"id":"a-1"}`:                   `no "v"`,
-		`{"v":1,"id":"a"}`:               "<run>-<n>",
-		`{"v":1,"id":"-1"}`:              "<run>-<n>",
-		`{"v":1,"id":"a-1","value":1.5}`: "not an event",
+		`{"v":2,"id":"a-1"}`:                  "version 2",
+		`{"id":"a-1"}`:                        `no "v"`,
+		`{"v":1,"id":"a"}`:                    "<run>-<n>",
+		`{"v":1,"id":"-1"}`:                   "<run>-<n>",
+		`{"v":1,"id":"a-1","value":1.5}`:      "not an event",
+		`{"v":1,"id":"a-1","kind":"counter"}`: `no "value"`,
 	} {
 		if _, err := wire.ParseEvent([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
