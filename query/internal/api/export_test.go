@@ -3,12 +3,16 @@ package api
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/hicam/hicam/bitmapagg"
+	"github.com/hicam/hicam/query/internal/ask"
 )
 
 func TestAnExportHasTheMembersOfANaiveModel(t *testing.T) {
@@ -42,6 +46,37 @@ func TestAnExportHasTheMembersOfANaiveModel(t *testing.T) {
 	}
 	res, _ := r.get("/v1/distinct/export?name=users&period=day&from=2026-01-01")
 	r.equal("days without data", res.Header.Get("Hicam-Days-Without-Data"), "2026-01-01")
+}
+
+// failingResponse sends half of its first write, and fails.
+type failingResponse struct{ http.ResponseWriter }
+
+func (w failingResponse) Write(b []byte) (int, error) {
+	n := must(w.ResponseWriter.Write(b[:len(b)/2]))
+	must(0, http.NewResponseController(w.ResponseWriter).Flush())
+	return n, io.ErrShortWrite
+}
+
+func TestAnExportThatFailsMidwayDoesNotLookWhole(t *testing.T) {
+	r := newRig(t, "")
+	r.visit()
+	opts := &Options{Store: r.store, Sets: r.sets, Config: r.config.Load, SetsFeed: func() ask.Feed { return *r.feed.Load() }, Now: func() time.Time { return now }}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { exportSet(opts, failingResponse{w}, req) }))
+	defer server.Close()
+
+	res := must(http.Get(server.URL + "?name=users"))
+	defer func() { _ = res.Body.Close() }()
+	_, err := io.ReadAll(res.Body)
+	r.equal("status", res.StatusCode, http.StatusOK)
+	r.equal("reading the answer", err, io.ErrUnexpectedEOF)
+
+	// A proxy that speaks HTTP/1.0 hides the break, and then the partial itself must show it.
+	_, whole := r.get("/v1/distinct/export?name=users")
+	for size := range len(whole) {
+		if _, err := bitmapagg.Read(bytes.NewReader(whole[:size])); err == nil {
+			t.Fatalf("%d of %d bytes pass for a partial", size, len(whole))
+		}
+	}
 }
 
 func TestABadExportIsRefusedWithItsCause(t *testing.T) {
