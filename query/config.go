@@ -23,7 +23,12 @@ func ParseConfig(name string, data []byte) (*Config, error) {
 // Location returns the time zone in which days begin.
 func (c *Config) Location() *time.Location { return c.settings.Location() }
 
-// SetConfig applies another configuration from now on.
-func (s *Service) SetConfig(c *Config) { s.config.Store(c.settings) }
+// SetConfig applies another configuration from now on, or the defaults if nil.
+func (s *Service) SetConfig(c *Config) {
+	if c == nil {
+		c, _ = ParseConfig("", nil) // no data has no mistakes
+	}
+	s.config.Store(c.settings)
+}
 
 func (s *Service) settings() *config.Config { return s.config.Load() }

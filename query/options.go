@@ -33,7 +33,7 @@ type Options struct {
 	_ struct{} // literals must name their fields, so that more can come
 }
 
-func (o *Options) complete() (err error) {
+func (o *Options) complete() error {
 	o.MemoryBytes = cmp.Or(o.MemoryBytes, 2<<30)
 	o.Window = cmp.Or(o.Window, time.Minute)
 	o.FlushInterval = cmp.Or(o.FlushInterval, 5*time.Second)
@@ -48,8 +48,6 @@ func (o *Options) complete() (err error) {
 		return errors.New("a query service needs at least 384 MiB of memory")
 	case min(o.Window, o.FlushInterval) < 0:
 		return errors.New("a query service's times cannot be negative")
-	case o.Config == nil:
-		o.Config, err = ParseConfig("", nil)
 	}
-	return err
+	return nil
 }

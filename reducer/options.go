@@ -50,7 +50,7 @@ type Options struct {
 // namePattern is for names that go into file names and headers.
 var namePattern = regexp.MustCompile(`^[\w-]{1,64}$`)
 
-func (o *Options) complete() (err error) {
+func (o *Options) complete() error {
 	o.FlushInterval = cmp.Or(o.FlushInterval, 5*time.Second)
 	o.Window = cmp.Or(o.Window, time.Minute)
 	o.RememberIDs = cmp.Or(o.RememberIDs, 6*time.Hour)
@@ -76,8 +76,5 @@ func (o *Options) complete() (err error) {
 			return fmt.Errorf("a sink's name must be 1 to 64 letters, digits, - or _, not %q", name)
 		}
 	}
-	if o.Rules == nil {
-		o.Rules, err = ParseRules("", nil)
-	}
-	return err
+	return nil
 }

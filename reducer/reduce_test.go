@@ -223,3 +223,13 @@ func TestReducingAllocatesNothingPerPoint(t *testing.T) {
 		t.Fatalf("%v allocations", n)
 	}
 }
+
+func TestNilRulesAreTheDefaults(t *testing.T) {
+	r, out := stepped(t, "rules: [{match: n, as: m}]")
+	r.SetRules(nil)
+	post(r, `{"tags": {"app": "a", "host": "h"}, "counters": [{"name": "n", "value": 1}]}`).expect(t, 200, "")
+	must(0, flush(r))
+	if got := out.text(); got != "n app=a 1\n" {
+		t.Errorf("got %q", got)
+	}
+}

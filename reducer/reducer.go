@@ -120,7 +120,7 @@ func open(opts Options) (*Reducer, error) {
 		progress:     make(chan struct{}),
 		leaving:      leaving{peers: map[string]sighting{}},
 	}
-	r.rules.Store(opts.Rules)
+	r.SetRules(opts.Rules)
 	if err := r.recover(); err != nil {
 		_ = r.closeFiles() // would only repeat the cause
 		return nil, err
@@ -132,9 +132,14 @@ func open(opts Options) (*Reducer, error) {
 // ID returns the reducer's id, which lives in its directory.
 func (r *Reducer) ID() string { return r.id }
 
-// SetRules applies other rules to the batches that follow. What was reduced
-// under the old ones is flushed as it is.
-func (r *Reducer) SetRules(rules *Rules) { r.rules.Store(rules) }
+// SetRules applies other rules, or the defaults if nil, to the batches that
+// follow. What was reduced under the old ones is flushed as it is.
+func (r *Reducer) SetRules(rules *Rules) {
+	if rules == nil {
+		rules, _ = ParseRules("", nil) // no data has no mistakes
+	}
+	r.rules.Store(rules)
+}
 
 // Close refuses further batches, cuts, and delivers until that is done or ctx
 // ends. Whatever it reports as left is on disk, for the next Open. It does not

@@ -5,8 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hicam/hicam/internal/reporting"
 	"github.com/uber-go/tally/v4"
+
+	"github.com/hicam/hicam/internal/reporting"
 )
 
 var _ tally.StatsReporter = (*Reporter)(nil)
