@@ -154,6 +154,10 @@ func (l *lister) text(typ types.Type) string {
 		if p == l.pkg {
 			return ""
 		}
+		// A library's next major version has the same name, but other types.
+		if host, _, _ := strings.Cut(p.Path(), "/"); strings.Contains(host, ".") && path.Dir(p.Path()) != path.Dir(l.pkg.Path()) {
+			return p.Path()
+		}
 		return p.Name()
 	})
 }
