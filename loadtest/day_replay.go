@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -34,6 +35,7 @@ type replay struct {
 }
 
 func (r *replay) run(ctx context.Context, workers []*worker) error {
+	defer debug.SetGCPercent(debug.SetGCPercent(400))                  // the generator shares the cores, and its collections delay batches
 	r.began = time.Now().Add(defaultInterval / time.Duration(r.speed)) // time to make the first batches
 	group, ctx := errgroup.WithContext(ctx)
 	for _, w := range workers {

@@ -72,7 +72,7 @@ func (c *dayCmd) sliceReport(r *dayRun, day, apps []appPlan) string {
 	item("The slice is %v of one in %d apps: %s apps with %s containers, %s in the largest. %s", c.Span, c.OneIn, comma(len(apps)), comma(containers), comma(largest), c.pace(r))
 	item("The day has %s apps and %s containers. Its column is the slice's times %s, the ratio of their containers' running time; that of their apps' is %s.",
 		comma(dayApps), comma(dayContainers), comma(int(times)), comma(int(byApps)))
-	item("Cores are a mean over the day, and leave out Kafka's. The reducer met %.0f%% of the platform's rate of batches.",
+	item("Cores are a mean over the day, and leave out Kafka's. The reducer was offered %.0f%% of the platform's rate of batches.",
 		100*float64(c.Speed)*dayLength.Seconds()/c.Span.Seconds()/times)
 	item("Points an event, over apps of all sizes: %.1f, or %.1f without `%s`.", float64(r.points)/float64(r.events), r.total(notByHost).pointsPerEvent(), byHostName)
 	item("Peak RSS: the reducer %s, the query process %s.", mib(float64(r.reducer.peakRSS)), mib(float64(r.query.peakRSS)))

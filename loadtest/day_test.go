@@ -21,7 +21,7 @@ import (
 )
 
 func TestDayHasItsContainersAndItsSliceIsLikeIt(t *testing.T) {
-	const span, oneIn = 25 * time.Minute, 20
+	const span, oneIn = 12 * time.Minute, 20
 	day, containers := planDay(span), 0
 	for _, a := range day {
 		containers += a.size
@@ -80,7 +80,7 @@ func TestDaySimulatesWhatARealReporterSends(t *testing.T) {
 
 func TestDayReplayComesOutWhole(t *testing.T) {
 	l := newDayLedger()
-	apps := []appPlan{{number: 1, size: 4, paths: 3, start: -time.Minute, life: 2 * time.Minute}, {number: 2, size: 2, paths: 5, start: time.Second, life: time.Hour}}
+	apps := []appPlan{{number: 1, size: 4, paths: 3, start: -time.Minute, life: 2 * time.Minute}, {number: 2, size: 2, paths: 5, start: time.Second, life: 5 * time.Minute}}
 	must(t, trialFlags{}.withServer(t.Context(), nil, append([]string{"--flush-interval=50ms"}, loneReducer...), func(s *server) error {
 		origin := pastOrigin(time.Hour)
 		r := &replay{url: s.url, origin: origin, end: origin.Add(80 * time.Second), speed: 100, ledger: l}
