@@ -32,7 +32,7 @@ type flinkJob struct {
 func (j flinkJob) tables() []string {
 	return shippedStatements(j.t, "flink", map[string]string{
 		"127.0.0.1:9092": j.g.Broker, "'hicam.": "'" + j.g.Prefix + ".", "/mnt/warehouse": j.dir,
-		"jdbc:postgresql://127.0.0.1:5432/hicam": flinkDatabase, "'UTC'": "'" + j.zone.String() + "'",
+		"jdbc:postgresql://127.0.0.1:5432/hicam": flinkDatabase, "Etc/UTC": j.zone.String(),
 	}, "tables.sql")
 }
 
@@ -116,10 +116,19 @@ func TestIntegrationFlink(t *testing.T) {
 	}
 	shell, g := startSQLShell(t, "flink/FlinkShell.java", "FlinkShell", jars), newIntegrationRig(t, "retention: {windows: 30d}")
 	shell.do("jdbc", append([]string{flinkDatabase + ";create=true"}, shippedStatements(t, "flink", nil, "dimensions.sql")...)...)
-	// The owner maps is not listed, and one user has no owner.
-	shell.do("jdbc", flinkDatabase, "INSERT INTO hicam_owners VALUES ('ads', 'cc-100'), ('idle', 'cc-200')")
+	// The owner maps is not listed, and one user has no owner. PostgreSQL refuses a question with a NUL
+	// in it, which would stop the job for good. Derby takes it, and so shows whether it was asked.
+	const nulOwner = "a\x00b"
+	shell.do("jdbc", flinkDatabase, "INSERT INTO hicam_owners VALUES ('ads', 'cc-100'), ('idle', 'cc-200'), ('"+nulOwner+"', 'asked')")
+	g.send(map[string]any{
+		"time": g.now, "tags": map[string]string{"app": "etl", "owner": nulOwner, "host": "dca-1"},
+		"counters": []any{rigCounter("fs.bytes", 5, map[string]string{"path": "gs://lake/clicks", "op": "read"})},
+	})
+	g.AwaitDelivery()
+	g.AwaitFeeds()
 
 	// The control, which also shows that ids are let go: a job that has forgotten them counts twice.
+	// Its hours are India's, though the job's own clock stays in UTC.
 	india, err := time.LoadLocation("Asia/Kolkata")
 	g.must(err)
 	forgetful := flinkJob{shell, g, t.TempDir(), india, "10 s"}

@@ -13,8 +13,9 @@ SET 'execution.checkpointing.dir' = 'file:///mnt/warehouse/hicam_checkpoints';
 SET 'execution.checkpointing.externalized-checkpoint-retention' = 'RETAIN_ON_CANCELLATION';
 
 CREATE TEMPORARY VIEW counters AS
-SELECT name, window_start, tags, tags['owner'] AS owner, `value`, read_at,
-  CAST(TO_TIMESTAMP_LTZ(window_start, 3) AS TIMESTAMP(3)) AS local_start
+SELECT name, window_start, local_start, tags, `value`, read_at,
+  -- A sender can put a NUL in a tag, and PostgreSQL would refuse that lookup at every restart.
+  CASE WHEN POSITION(CHR(0) IN tags['owner']) = 0 THEN tags['owner'] END AS owner_key
 FROM (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY id ORDER BY read_at) AS place
   FROM hicam_metrics
@@ -26,15 +27,15 @@ WHERE place = 1;
 CREATE TEMPORARY VIEW labelled AS
 SELECT
   -- Going back by the local minutes suits half-hour zones, and the hour that autumn repeats.
-  c.window_start - MOD(c.window_start, 60000) - MINUTE(c.local_start) * 60000 AS hour_start,
-  DATE_FORMAT(c.local_start, 'yyyy-MM-dd') AS `day`,
-  c.name, c.tags['app'] AS app, c.tags['user'] AS `user`, c.owner, o.cost_center,
+  c.window_start - MOD(c.window_start, 60000) - CAST(SUBSTRING(c.local_start, 15, 2) AS INT) * 60000 AS hour_start,
+  SUBSTRING(c.local_start, 1, 10) AS `day`,
+  c.name, c.tags['app'] AS app, c.tags['user'] AS `user`, c.tags['owner'] AS owner, o.cost_center,
   c.tags['dataset'] AS dataset, c.tags['op'] AS op,
   c.tags['src_zone'] AS src_zone, c.tags['dst_zone'] AS dst_zone, c.tags['cross_zone'] AS cross_zone,
   CAST(c.`value` AS DECIMAL(38, 0)) AS `value`, -- a sum of BIGINTs would wrap around
   c.read_at
 FROM counters AS c
-LEFT JOIN hicam_owners FOR SYSTEM_TIME AS OF c.read_at AS o ON o.owner = c.owner;
+LEFT JOIN hicam_owners FOR SYSTEM_TIME AS OF c.read_at AS o ON o.owner = c.owner_key;
 
 -- The window is on the clock and only says when to write: at five past, once the hour's last events are in.
 -- A window on event time would drop late events, and a plain GROUP BY would keep every hour for ever.

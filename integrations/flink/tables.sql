@@ -1,7 +1,10 @@
 -- The tables of job.sql and of the queries. Set the addresses, the path and the time zone.
 
--- HiCam's time_zone, which says where hours and days begin.
+-- Leave this. In a zone with summer time, the job's window would lose events as the clocks go forward.
 SET 'table.local-time-zone' = 'UTC';
+
+-- The only mode in which sql-client.sh -f answers a query.
+SET 'sql-client.execution.result-mode' = 'tableau';
 
 CREATE TABLE hicam_metrics (
   v INT,
@@ -11,6 +14,8 @@ CREATE TABLE hicam_metrics (
   window_start BIGINT,
   tags MAP<STRING, STRING>,
   `value` BIGINT,
+  -- The second zone is HiCam's time_zone, which says where hours and days begin.
+  local_start AS CONVERT_TZ(FROM_UNIXTIME(window_start / 1000), 'UTC', 'Etc/UTC'),
   read_at AS PROCTIME()
 ) WITH (
   'connector' = 'kafka',

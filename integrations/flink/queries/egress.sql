@@ -1,8 +1,9 @@
--- The bytes that crossed zones, today and in the six days before, by who pays for them.
+-- The bytes that crossed zones, in the last seven days, by who pays for them.
 SET 'execution.runtime-mode' = 'batch';
 
 SELECT cost_center, owner, src_zone, dst_zone, SUM(`value`) AS `bytes`
 FROM hicam_hours
-WHERE name = 'fs.bytes' AND cross_zone = 'true' AND `day` > CAST(CURRENT_DATE - INTERVAL '7' DAY AS STRING)
+WHERE name = 'fs.bytes' AND cross_zone = 'true' AND hour_start >= (UNIX_TIMESTAMP() - 7 * 86400) * 1000
+  AND `day` >= CAST(CURRENT_DATE - INTERVAL '8' DAY AS STRING) -- spares reading older directories, in any zone
 GROUP BY cost_center, owner, src_zone, dst_zone
 ORDER BY `bytes` DESC;
