@@ -1,4 +1,5 @@
 -- Where HiCam's events are kept. Read the views: a table holds repeats until ClickHouse merges them.
+-- Inserts are synced: Kafka's offsets are committed next, so what a power cut lost would not be read again.
 
 CREATE DATABASE IF NOT EXISTS hicam;
 
@@ -19,7 +20,8 @@ CREATE TABLE IF NOT EXISTS hicam.metric_events
 )
 ENGINE = ReplacingMergeTree
 PARTITION BY toRelativeMonthNum(time) % 96
-ORDER BY (name, time, id);
+ORDER BY (name, time, id)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- Each event once. The value is widened, since sum() of an Int64 wraps around.
 CREATE OR REPLACE VIEW hicam.metrics AS
@@ -39,7 +41,8 @@ CREATE TABLE IF NOT EXISTS hicam.distinct_events
     value     UInt64
 )
 ENGINE = ReplacingMergeTree(revision)
-ORDER BY (name, period, first_day, key);
+ORDER BY (name, period, first_day, key)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- The highest revision of each total. Never add these up.
 CREATE OR REPLACE VIEW hicam.distinct_totals AS
