@@ -96,9 +96,7 @@ func (c *clickHouse) Kill() {
 // Shipped returns a file of integrations/clickhouse.
 func (c *clickHouse) Shipped(name string) string {
 	c.t.Helper()
-	text, err := os.ReadFile(filepath.Join(services.Checkout(), "integrations", "clickhouse", name))
-	c.must(err)
-	return string(text)
+	return shippedFile(c.t, "clickhouse", name)
 }
 
 // Try takes parameters as name=value.
@@ -133,13 +131,5 @@ func (c *clickHouse) Rows(sql string, params ...string) [][]string {
 // Want compares a query's last column, by its other columns. A group must have one row.
 func (c *clickHouse) Want(want rigAnswer, sql string) {
 	c.t.Helper()
-	got := rigAnswer{}
-	for _, row := range c.Rows(sql) {
-		group := strings.Join(row[:len(row)-1], " | ")
-		if _, twice := got[group]; twice {
-			c.t.Errorf("%s: %.200q has a second row", sql, group)
-		}
-		got[group] = row[len(row)-1]
-	}
-	wantRigAnswer(c.t, sql, got, want)
+	wantRigAnswer(c.t, sql, answerOfRows(c.t, c.Rows(sql)), want)
 }

@@ -46,7 +46,7 @@ func checkPinotFindsSpreadApp(p *pinotTrial, embedded *embeddedPinot) {
 			embedded.consume("hicam_metrics", partition, now, pinotCounter(id, "fs.bytes", app, now, bytes))
 		}
 	}
-	top := pinotFile(p.t, "top-apps.sql")
+	top := shippedFile(p.t, "pinot", "top-apps.sql")
 	if got := p.ask(top); got["spread"] != "4" {
 		p.t.Errorf("the top apps are %q, want spread among them with 4", got)
 	}

@@ -6,10 +6,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"math/big"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -39,15 +35,6 @@ type pinotTrial struct {
 	repeats   int
 }
 
-func pinotFile(t *testing.T, name string) string {
-	t.Helper()
-	content, err := os.ReadFile(filepath.Join(services.Checkout(), "integrations", "pinot", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(content)
-}
-
 func pinotClasspath(t *testing.T, jars string, sources ...string) string {
 	t.Helper()
 	classpath, err := services.Classpath(t.Context(), jars)
@@ -65,10 +52,10 @@ func newPinotTrial(t *testing.T, g *integrationRig, engine pinotEngine) *pinotTr
 	for _, topic := range []string{"metrics", "distinct"} {
 		p.originals[topic] = g.Records(topic)
 		slices.Reverse(p.originals[topic])
-		engine.create(pinotFile(t, topic+".schema.json"), here.Replace(pinotFile(t, topic+".table.json")))
+		engine.create(shippedFile(t, "pinot", topic+".schema.json"), here.Replace(shippedFile(t, "pinot", topic+".table.json")))
 	}
 	control := strings.NewReplacer("hicam_metrics", "hicam_control", `"dedupEnabled": true`, `"dedupEnabled": false`)
-	engine.create(control.Replace(pinotFile(t, "metrics.schema.json")), control.Replace(here.Replace(pinotFile(t, "metrics.table.json"))))
+	engine.create(control.Replace(shippedFile(t, "pinot", "metrics.schema.json")), control.Replace(here.Replace(shippedFile(t, "pinot", "metrics.table.json"))))
 	return p
 }
 
@@ -157,15 +144,7 @@ func (p *pinotTrial) rows(sql string) [][]string {
 // ask takes the last column for the value of the group that the others name.
 func (p *pinotTrial) ask(sql string) rigAnswer {
 	p.t.Helper()
-	groups := rigAnswer{}
-	for _, row := range p.rows(sql) {
-		group := strings.Join(row[:len(row)-1], " | ")
-		if _, twice := groups[group]; twice {
-			p.t.Errorf("%s: two rows for %.200q", sql, group)
-		}
-		groups[group] = row[len(row)-1]
-	}
-	return groups
+	return answerOfRows(p.t, p.rows(sql))
 }
 
 // check compares Pinot's answers with HiCam's.
@@ -180,12 +159,9 @@ func (p *pinotTrial) checkSums(when string) {
 	p.t.Helper()
 	// The rig has nothing between 23 and 24 hours old.
 	lastDay := p.Sum("fs.bytes", "app", "from="+p.now.Add(-23*time.Hour).Format(time.RFC3339), "to="+p.To.Format(time.RFC3339))
-	top := pinotFile(p.t, "top-apps.sql")
-	wantRigAnswer(p.t, when+", top apps", p.ask(top), lastDay)
-	if rows := p.rows(top); !slices.IsSortedFunc(rows, func(a, b []string) int { return p.integer(b[1]).Cmp(p.integer(a[1])) }) {
-		p.t.Errorf("%s, the top apps are out of order: %q", when, rows)
-	}
-	wantRigAnswer(p.t, when+", egress", p.ask(pinotFile(p.t, "egress.sql")), p.Sum("fs.bytes", "owner,src_zone,dst_zone", "where=cross_zone=true"))
+	top := shippedFile(p.t, "pinot", "top-apps.sql")
+	wantRanking(p.t, when+", top apps", p.rows(top), lastDay)
+	wantRanking(p.t, when+", egress", p.rows(shippedFile(p.t, "pinot", "egress.sql")), p.Sum("fs.bytes", "owner,src_zone,dst_zone", "where=cross_zone=true"))
 
 	for _, c := range []struct{ name, by, columns string }{
 		{"fs.bytes", "app,user,owner,op,path,dataset,zone,cross_zone", `app, "user", owner, op, "path", dataset, "zone", cross_zone`},
@@ -200,43 +176,32 @@ func (p *pinotTrial) checkSums(when string) {
 	// It can be more than double, since HiCam's own retries add repeats too.
 	control := p.ask(strings.ReplaceAll(top, "hicam_metrics", "hicam_control"))
 	for app, sum := range lastDay {
-		if double := new(big.Int).Lsh(p.integer(sum), 1); p.integer(control[app]).Cmp(double) < 0 {
-			p.t.Errorf("%s, without dedup %q has %s, want at least %s", when, app, control[app], double)
+		if once := exactNumber(p.t, sum); exactNumber(p.t, control[app]).Cmp(once.Add(once, once)) < 0 {
+			p.t.Errorf("%s, without dedup %q has %s, want at least twice %s", when, app, control[app], sum)
 		}
 	}
-}
-
-func (p *pinotTrial) integer(text string) *big.Int {
-	p.t.Helper()
-	n, ok := new(big.Int).SetString(text, 10)
-	if !ok {
-		p.t.Fatalf("%q is no integer", text)
-	}
-	return n
 }
 
 func (p *pinotTrial) checkTotals(when string) {
 	p.t.Helper()
 	day := func(millis string) string {
-		return time.UnixMilli(p.integer(millis).Int64()).UTC().Format(time.DateOnly)
+		return time.UnixMilli(exactNumber(p.t, millis).Num().Int64()).UTC().Format(time.DateOnly)
 	}
-	want := p.Totals()
 
 	got := rigAnswer{}
 	for group, count := range p.ask(`SELECT name, JSON_EXTRACT_SCALAR(tags, '$.region', 'STRING', ''), "period", window_start, "value" FROM hicam_distinct LIMIT 10000`) {
 		start := strings.LastIndex(group, " ") + 1
 		got[group[:start]+day(group[start:])] = count
 	}
-	wantRigAnswer(p.t, when+", totals", got, want)
+	wantRigAnswer(p.t, when+", totals", got, p.Totals())
 
-	const whole = "active_users |  | "
-	maps.DeleteFunc(want, func(group, _ string) bool { return !strings.HasPrefix(group, whole) })
 	clear(got)
-	for group, count := range p.ask(pinotFile(p.t, "active-users.sql")) {
-		period, start, _ := strings.Cut(group, " | ")
-		got[whole+period+" | "+day(start)] = count
+	for group, count := range p.ask(shippedFile(p.t, "pinot", "active-users.sql")) {
+		cells := strings.Split(group, " | ")
+		cells[1] = day(cells[1])
+		got[strings.Join(cells, " | ")] = count
 	}
-	wantRigAnswer(p.t, when+", active users", got, want)
+	wantRigAnswer(p.t, when+", active users", got, activeUserTotals(p.integrationRig))
 }
 
 // checkOtherKinds compares each gauge and histogram with its event, as /v1/sum has neither.

@@ -67,6 +67,16 @@ func (s sqlShell) do(verb string, args ...string) (rows [][]string) {
 	return rows
 }
 
+// shippedFile returns a file of integrations/engine.
+func shippedFile(t *testing.T, engine, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(services.Checkout(), "integrations", engine, name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
 var sqlComment = regexp.MustCompile(`(?m)(^| )-- .*$`)
 
 // shippedStatements reads files of integrations/engine, and replaces text in them, which must be there.
@@ -74,11 +84,7 @@ func shippedStatements(t *testing.T, engine string, replace map[string]string, f
 	t.Helper()
 	var script string
 	for _, file := range files {
-		text, err := os.ReadFile(filepath.Join(services.Checkout(), "integrations", engine, file))
-		if err != nil {
-			t.Fatal(err)
-		}
-		script += sqlComment.ReplaceAllString(string(text), "")
+		script += sqlComment.ReplaceAllString(shippedFile(t, engine, file), "")
 	}
 	for old, text := range replace {
 		if !strings.Contains(script, old) {
@@ -97,10 +103,11 @@ func answerOfRows(t *testing.T, rows [][]string) rigAnswer {
 	t.Helper()
 	groups := rigAnswer{}
 	for _, row := range rows {
-		groups[strings.Join(row[:len(row)-1], " | ")] = row[len(row)-1]
-	}
-	if len(groups) != len(rows) {
-		t.Errorf("a group has several rows in %q", rows)
+		group := strings.Join(row[:len(row)-1], " | ")
+		if _, twice := groups[group]; twice {
+			t.Errorf("%.200q has a second row", group)
+		}
+		groups[group] = row[len(row)-1]
 	}
 	return groups
 }
