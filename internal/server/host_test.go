@@ -25,7 +25,8 @@ func TestWithoutTokensAServerAnswersOnlyToItsOwnNames(t *testing.T) {
 	url := start(t, "", "--advertise=HiCam.test:8470", "--pprof")
 	for host, want := range map[string]int{
 		"127.0.0.1:8470": 200, "192.0.2.7": 200, "[::1]:8470": 200, "[::1]": 200, "localhost": 200, "LocalHost.:1": 200, "hicam.test:443": 200,
-		"page.test": 403, "page.test:8470": 403, "localhost.page.test": 403, "127.0.0.1.page.test": 403, "page.hicam.test": 403, "notlocalhost": 403,
+		"upstream":  200,
+		"page.test": 403, "page.test:8470": 403, "localhost.page.test": 403, "127.0.0.1.page.test": 403, "page.hicam.test": 403, "page.test.": 403,
 	} {
 		if got, body := askAs(host, http.MethodGet, url+"/v1/status", ""); got != want {
 			t.Errorf("%s: got %d, want %d: %s", host, got, want, body)
