@@ -15,7 +15,18 @@ type hole struct {
 	before []byte
 	kind   holeKind
 	key    uint32 // of a tag
+	// The first short strings that filled it. Names and ops are few, and comparing
+	// those is quicker than scanning and hashing them.
+	usual [2]filling
 }
+
+// filling is a string as it stands in the body, and its id.
+type filling struct {
+	quoted []byte
+	id     uint32
+}
+
+const maxUsualBytes = 24
 
 type holeKind uint8
 
@@ -28,7 +39,7 @@ const (
 // cutOut notes that the scanner has just read, from start, a value of a counter.
 func (d *jsonDecoder) cutOut(start int, kind holeKind, key uint32) {
 	if t := &d.template; t.from > 0 {
-		t.holes, t.from = append(t.holes, hole{d.data[t.from:start], kind, key}), d.pos
+		t.holes, t.from = append(t.holes, hole{before: d.data[t.from:start], kind: kind, key: key}), d.pos
 	}
 }
 
@@ -53,11 +64,11 @@ func (d *jsonDecoder) fillTemplate() bool {
 		if !d.literal(h.before) {
 			return false
 		}
-		var text []byte
+		var id uint32
 		var err error
 		switch {
 		case d.peek() == '"' && h.kind != valueHole:
-			text, err = d.text()
+			id, err = d.fill(h)
 		case d.peek() != 'n' && h.kind == valueHole:
 			p.Value, err = d.integer("")
 		default:
@@ -67,9 +78,9 @@ func (d *jsonDecoder) fillTemplate() bool {
 		case err != nil:
 			return false
 		case h.kind == nameHole:
-			p.Name = d.texts.Add(text)
+			p.Name = id
 		case h.kind == tagHole:
-			d.pointTags = append(d.pointTags, Tag{h.key, d.texts.Add(text)})
+			d.pointTags = append(d.pointTags, Tag{h.key, id})
 		}
 	}
 	if p.tagsTo = uint32(len(d.pointTags)); !d.literal(d.template.rest) {
@@ -77,6 +88,26 @@ func (d *jsonDecoder) fillTemplate() bool {
 	}
 	d.Points = append(d.Points, p)
 	return true
+}
+
+// fill reads the string in a hole, and returns its id.
+func (d *jsonDecoder) fill(h *hole) (uint32, error) {
+	known := 0
+	for ; known < len(h.usual) && h.usual[known].quoted != nil; known++ {
+		if d.literal(h.usual[known].quoted) {
+			return h.usual[known].id, nil
+		}
+	}
+	start := d.pos
+	text, err := d.text()
+	if err != nil {
+		return 0, err
+	}
+	id := d.texts.Add(text)
+	if known < len(h.usual) && d.pos-start <= maxUsualBytes {
+		h.usual[known] = filling{d.data[start:d.pos], id}
+	}
+	return id, nil
 }
 
 func (s *scanner) literal(text []byte) bool {
