@@ -15,8 +15,8 @@ import (
 
 type dayCmd struct {
 	Parts []string      `default:"slice,sharing" enum:"slice,sharing,live" help:"What to run: a slice of the platform; apps of 50 containers sharing their paths; or those same apps live, in real time with real reporters."`
-	Speed int           `default:"5" help:"How many times as fast as the platform's time a replay runs."`
-	Span  time.Duration `default:"12m" help:"How much of the platform's time the slice covers."`
+	Speed int           `default:"3" help:"How many times as fast as the platform's time a replay runs."`
+	Span  time.Duration `default:"8m" help:"How much of the platform's time the slice covers."`
 	OneIn int           `default:"20" help:"The slice has one in so many of the platform's apps."`
 	Apps  int           `default:"25" help:"The number of apps that share their paths."`
 	Life  time.Duration `default:"3m" help:"How long each of those lives. The default is the platform's median."`
