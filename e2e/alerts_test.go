@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -49,12 +48,7 @@ func startAlertmanager(t *testing.T) *alertmanager {
 	}))
 	t.Cleanup(hook.Close)
 
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	addr, dir := listener.Addr().String(), t.TempDir()
-	_ = listener.Close()
+	addr, dir := unusedAddress(t), t.TempDir()
 	config := writeAlertFile(t, filepath.Join(dir, "alertmanager.yml"), `
 route: {receiver: hook, group_by: [rule], group_wait: 0s, group_interval: 100ms}
 receivers: [{name: hook, webhook_configs: [{url: %q}]}]`, hook.URL)

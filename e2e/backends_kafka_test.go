@@ -7,7 +7,7 @@ import (
 	"crypto/sha512"
 	"fmt"
 	"log/slog"
-	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,10 +34,8 @@ func backendCheck(t testing.TB, err error) {
 
 func backendPorts(t testing.TB, n int) (addrs []string, ports []int) {
 	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		backendCheck(t, err)
-		defer func() { _ = listener.Close() }()
-		addrs, ports = append(addrs, listener.Addr().String()), append(ports, listener.Addr().(*net.TCPAddr).Port)
+		addr := unusedAddress(t)
+		addrs, ports = append(addrs, addr), append(ports, int(netip.MustParseAddrPort(addr).Port()))
 	}
 	return addrs, ports
 }

@@ -156,8 +156,8 @@ func TestServersOutliveASecuredZooKeeper(t *testing.T) {
 
 	moved := reducers[1]
 	moved.Kill()
-	addrs, _ := backendPorts(t, 1)
-	moved.URL, moved.args[slices.Index(moved.args, "--listen")+1] = "http://"+addrs[0], addrs[0]
+	addr := unusedAddress(t)
+	moved.URL, moved.args[slices.Index(moved.args, "--listen")+1] = "http://"+addr, addr
 	moved.Restart()
 	whole("at a reducer's new address")
 	eventually(t, "batches to be counted there", func() bool { return !shows(moved, "/metrics", "hicam_points_total 0\n") })

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -26,12 +25,6 @@ func orFail[T any](value T, err error) func(*testing.T) T {
 		}
 		return value
 	}
-}
-
-func unusedAddress(t *testing.T) string {
-	listener := orFail(net.Listen("tcp", "127.0.0.1:0"))(t)
-	_ = listener.Close()
-	return listener.Addr().String()
 }
 
 // A container runs the image's binary as a plain process, with nothing in its environment but what

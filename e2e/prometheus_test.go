@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -21,12 +20,7 @@ import (
 // startPrometheus starts a real one, with a history in the OpenMetrics format, and returns its URL.
 func startPrometheus(t *testing.T, config, history string) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	addr, dir := listener.Addr().String(), t.TempDir()
-	_ = listener.Close()
+	addr, dir := unusedAddress(t), t.TempDir()
 	for name, text := range map[string]string{"config": config, "history": history + "# EOF\n"} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)

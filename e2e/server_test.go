@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -11,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/hicam/hicam/internal/ports"
 )
 
 // server is a hicam serve process. It keeps its address and its data directory
@@ -25,6 +26,15 @@ type server struct {
 	cmd             *exec.Cmd
 }
 
+func unusedAddress(t testing.TB) string {
+	t.Helper()
+	addr, err := ports.Reserve()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return addr
+}
+
 func startServer(t testing.TB, args ...string) *server {
 	t.Helper()
 	return startServerFrom(t, hicamBinary(t), "", args...)
@@ -33,12 +43,7 @@ func startServer(t testing.TB, args ...string) *server {
 // startServerFrom runs another build of hicam, in another working directory.
 func startServerFrom(t testing.TB, binary, workDir string, args ...string) *server {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	addr, dir := listener.Addr().String(), t.TempDir()
-	_ = listener.Close()
+	addr, dir := unusedAddress(t), t.TempDir()
 	s := &server{URL: "http://" + addr, DataDir: filepath.Join(dir, "data"), t: t, binary: binary, workDir: workDir, logFile: filepath.Join(dir, "log")}
 	s.args = append([]string{"serve", "--listen", addr, "--data-dir", s.DataDir}, args...)
 	t.Cleanup(func() {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hicam/hicam/internal/ports"
 	"github.com/hicam/hicam/sink"
 	"github.com/hicam/hicam/wire"
 )
@@ -33,7 +34,7 @@ func (c *ingestCmd) hicamConfig() (yaml string) {
 // runHicam uses name as the prefix of the run's topics and profiles.
 func (c *ingestCmd) runHicam(ctx context.Context, w *workload, format, broker, name, dir string) (result, error) {
 	r := result{server: "HiCam", format: format, series: w.series(), points: c.Points}
-	addr, err := freeAddr()
+	addr, err := ports.Reserve()
 	if err != nil {
 		return r, err
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/hicam/hicam/internal/ports"
 	"github.com/hicam/hicam/internal/services"
 	"github.com/hicam/hicam/sink"
 )
@@ -46,7 +47,7 @@ func (f trialFlags) withServer(ctx context.Context, env, args []string, trial fu
 	if err != nil {
 		return err
 	}
-	addr, err := freeAddr()
+	addr, err := ports.Reserve()
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,8 @@ import (
 
 	"github.com/klauspost/compress/s2"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/hicam/hicam/internal/ports"
 )
 
 // Dropping the labels on the way in gives the same sums as "without", for less.
@@ -42,7 +44,7 @@ func (c *ingestCmd) runVmagent(ctx context.Context, w *workload, dir string) (re
 		}
 	}))
 	defer receiver.Close()
-	addr, err := freeAddr()
+	addr, err := ports.Reserve()
 	if err != nil {
 		return r, err
 	}

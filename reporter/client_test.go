@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hicam/hicam/discovery"
+	"github.com/hicam/hicam/internal/ports"
 )
 
 type transportFunc func(*http.Request) (*http.Response, error)
@@ -41,12 +42,17 @@ func TestVerdictsOverRealConnections(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			server := httptest.NewServer(tc.handler)
 			defer server.Close()
+			url := server.URL
 			if tc.handler == nil {
-				server.Close()
+				nobody, err := ports.Reserve()
+				if err != nil {
+					t.Fatal(err)
+				}
+				url = "http://" + nobody
 			}
 			c := newClient(Options{})
 			defer c.close()
-			if a := c.post(t.Context(), server.URL, "a", []byte("body")); a.verdict != tc.want {
+			if a := c.post(t.Context(), url, "a", []byte("body")); a.verdict != tc.want {
 				t.Errorf("verdict is %d (%v), want %d", a.verdict, a.err, tc.want)
 			}
 		})

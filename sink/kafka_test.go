@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
+
+	"github.com/hicam/hicam/internal/ports"
 )
 
 func TestNewKafkaNamesWhatIsWrong(t *testing.T) {
@@ -66,10 +68,10 @@ func TestBatchAgainstTheLibrarysDecoder(t *testing.T) {
 // The server prepares the topics while it delivers what an earlier run left. Were the two
 // to overlap, the race detector would see one reset the other's connections.
 func TestPrepareAndWriteTakeTurns(t *testing.T) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	nobody, err := ports.Reserve()
 	must(t, err)
-	k, err := NewKafka(KafkaConfig{Brokers: []string{l.Addr().String()}, Logger: quiet})
-	must(t, errors.Join(err, l.Close()))
+	k, err := NewKafka(KafkaConfig{Brokers: []string{nobody}, Logger: quiet})
+	must(t, err)
 	prepared := make(chan error)
 	go func() { prepared <- k.Prepare(t.Context()) }()
 	for _, err := range []error{k.Write(t.Context(), records(0, 1)), <-prepared} {

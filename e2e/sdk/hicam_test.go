@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -21,6 +20,7 @@ import (
 	"time"
 
 	"github.com/hicam/hicam/fsclient"
+	"github.com/hicam/hicam/internal/ports"
 	"github.com/hicam/hicam/internal/services"
 	"github.com/hicam/hicam/reporter"
 )
@@ -52,12 +52,10 @@ func withHicam(run func() int) (int, error) {
 	if out, err := build.CombinedOutput(); err != nil {
 		return 0, fmt.Errorf("build hicam: %w\n%s", err, out)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	addr, err := ports.Reserve()
 	if err != nil {
 		return 0, err
 	}
-	addr := listener.Addr().String()
-	_ = listener.Close()
 	serve, err := services.Tethered(binary, "serve", "--listen", addr, "--data-dir", filepath.Join(dir, "data"), "--flush-interval", "100ms")
 	if err != nil {
 		return 0, err

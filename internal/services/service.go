@@ -17,6 +17,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/hicam/hicam/internal/ports"
 )
 
 const (
@@ -158,16 +160,16 @@ func javaArgs(classpath, heap string, args ...string) []string {
 	}, args...)
 }
 
-// loopback returns an address for each port, choosing distinct free ones for those that are zero.
-func loopback(ports ...int) ([]string, error) {
-	var addrs []string
-	for _, port := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
-		if err != nil {
-			return nil, err
+// loopback returns an address for each port, reserving one for those that are zero.
+func loopback(wanted ...int) (addrs []string, err error) {
+	for _, port := range wanted {
+		addr := "127.0.0.1:" + strconv.Itoa(port)
+		if port == 0 {
+			if addr, err = ports.Reserve(); err != nil {
+				return nil, err
+			}
 		}
-		defer func() { _ = listener.Close() }()
-		addrs = append(addrs, listener.Addr().String())
+		addrs = append(addrs, addr)
 	}
 	return addrs, nil
 }
