@@ -22,6 +22,7 @@ type ingestCmd struct {
 	Formats      []string `default:"protobuf,protobuf-zstd,json" enum:"protobuf,protobuf-zstd,json,none" help:"How batches go to HiCam: protobuf, protobuf-zstd (as the Go reporter sends them), json, or none to run vmagent alone."`
 	Points       int      `default:"50000000" help:"Points in each run, in multiples of 1000."`
 	Rate         int      `help:"Points a second, for every server alike. Default: as fast as each takes them."`
+	Runs         int      `default:"1" help:"Rounds, in each of which every server runs once. Each row shows the run with the median CPU time."`
 	Connections  int      `default:"16" help:"Requests in flight."`
 	DefaultRules bool     `help:"Run HiCam with its default rules, which also sum by host, instead of vmagent's one rule."`
 	Zones        bool     `help:"Configure zones for HiCam, so that it derives each point's link too."`
@@ -51,8 +52,8 @@ func (c *ingestCmd) Validate() error {
 			return fmt.Errorf("--points=%d is too few to touch %d series", c.Points, n)
 		}
 	}
-	if c.Rate < 0 || c.Connections < 1 {
-		return errors.New("--rate cannot be negative, and --connections must be at least 1")
+	if c.Rate < 0 || c.Connections < 1 || c.Runs < 1 {
+		return errors.New("--rate cannot be negative, and --connections and --runs must be at least 1")
 	}
 	c.Series = slices.Compact(slices.Sorted(slices.Values(c.Series)))
 	c.Formats = slices.DeleteFunc(c.Formats, func(f string) bool { return f == "none" })
@@ -97,20 +98,23 @@ func (c *ingestCmd) Run(ctx context.Context) error {
 	}
 	for _, series := range c.Series {
 		w := newWorkload(series, c.Points)
-		for _, format := range c.Formats {
-			err = errors.Join(err, measure(fmt.Sprintf("hicam-%s-%d", format, series), func(name, dir string) (result, error) {
-				return c.runHicam(ctx, w, format, broker.Addr, name, dir)
-			}))
-		}
-		if c.Vmagent != "" {
-			err = errors.Join(err, measure(fmt.Sprint("vmagent-", series), func(_, dir string) (result, error) {
-				return c.runVmagent(ctx, w, dir)
-			}))
+		// The servers take turns, so that a slow spell of the machine falls on all alike.
+		for round := 1; round <= c.Runs; round++ {
+			for _, format := range c.Formats {
+				err = errors.Join(err, measure(fmt.Sprintf("hicam-%s-%d-%d", format, series, round), func(name, dir string) (result, error) {
+					return c.runHicam(ctx, w, format, broker.Addr, name, dir)
+				}))
+			}
+			if c.Vmagent != "" {
+				err = errors.Join(err, measure(fmt.Sprintf("vmagent-%d-%d", series, round), func(_, dir string) (result, error) {
+					return c.runVmagent(ctx, w, dir)
+				}))
+			}
 		}
 	}
 	// A run that failed has no row, and does not cost the others theirs.
 	if len(results) > 0 {
-		fmt.Print(table(results), "\n", c.conditions())
+		fmt.Print(table(medians(results)), "\n", c.conditions())
 	}
 	return err
 }

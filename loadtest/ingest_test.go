@@ -135,6 +135,21 @@ func TestCheckFindsAnyLostOrDoubledEvent(t *testing.T) {
 	}
 }
 
+func TestEachRowIsItsMedianRun(t *testing.T) {
+	run := func(server, format string, series int, cpu time.Duration) result {
+		return result{server: server, format: format, series: series, usage: usage{cpu: cpu}}
+	}
+	got := medians([]result{
+		run("a", "f", 1, 9), run("a", "g", 1, 2), run("b", "f", 1, 30),
+		run("a", "f", 1, 1), run("a", "g", 1, 3), run("b", "f", 1, 20),
+		run("a", "f", 1, 5), run("a", "g", 1, 4), run("b", "f", 1, 40),
+		run("a", "f", 2, 7),
+	})
+	if want := []result{run("a", "f", 1, 5), run("a", "g", 1, 3), run("b", "f", 1, 30), run("a", "f", 2, 7)}; !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestTable(t *testing.T) {
 	row := func(server string, series int, cpu time.Duration, rss int64) result {
 		return result{server, "f", series, 10_000_000, 500_000, 4 * time.Second, usage{cpu, rss}}

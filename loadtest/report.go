@@ -17,6 +17,20 @@ func (r result) pointsPerCPUSecond() float64 { return float64(r.points) / r.cpu.
 
 func comma(n int) string { return humanize.Comma(int64(n)) }
 
+// medians keeps one run of each server, format and size, in the order of their first runs.
+func medians(results []result) (kept []result) {
+	for _, r := range results {
+		alike := func(o result) bool { return o.server == r.server && o.format == r.format && o.series == r.series }
+		if slices.ContainsFunc(kept, alike) {
+			continue
+		}
+		runs := slices.DeleteFunc(slices.Clone(results), func(o result) bool { return !alike(o) })
+		slices.SortFunc(runs, func(a, b result) int { return cmp.Compare(a.cpu, b.cpu) })
+		kept = append(kept, runs[len(runs)/2])
+	}
+	return kept
+}
+
 // table is Markdown. The results are in ascending order of size; RSS per further
 // series is taken against the same server and format at the smallest.
 func table(results []result) string {
@@ -45,6 +59,9 @@ func (c *ingestCmd) conditions() string {
 	item("Hardware: %s, shared by server, generator and Kafka.", hardware())
 	item("Each server gets the same %s points in the same order over %d connections: %s a request, %d containers an app, the apps in turn. It flushes every %v.",
 		comma(c.Points), c.Connections, comma(pointsPerRequest), containersPerApp, flushInterval)
+	if c.Runs > 1 {
+		item("They took turns, %d times. Each row is the run with the median CPU time.", c.Runs)
+	}
 	if c.Rate > 0 {
 		item("Each is offered %s points a second.", comma(c.Rate))
 	} else {
