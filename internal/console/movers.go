@@ -86,8 +86,12 @@ func (f *flow) add(row *sumRow) {
 			sum.Add(sum, &row.Value)
 		}
 	}
-	link := [2]string{cmp.Or(row.Tags["src_zone"], "unknown"), cmp.Or(row.Tags["dst_zone"], "unknown")}
+	link := linkOf(row.Tags)
 	f.links[link] = new(big.Int).Add(cmp.Or(f.links[link], new(big.Int)), &row.Value)
+}
+
+func linkOf(tags map[string]string) [2]string {
+	return [2]string{cmp.Or(tags["src_zone"], "unknown"), cmp.Or(tags["dst_zone"], "unknown")}
 }
 
 // flowsBy returns the largest first.

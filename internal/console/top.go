@@ -73,7 +73,8 @@ var figureTitles = []string{"RATE", "SHARE", "READ", "WRITTEN"}
 func (m *movers) linkTable(most, width int) []string {
 	rows := [][]string{slices.Concat([]string{"FROM", "TO"}, figureTitles)}
 	for _, f := range m.links[:min(most, len(m.links))] {
-		rows = append(rows, append(valuesOf(f.tags, []string{"src_zone", "dst_zone"}), m.figures(f)...))
+		link := linkOf(f.tags)
+		rows = append(rows, slices.Concat(link[:], m.figures(f)))
 	}
 	return align(rows, width, func(column int) bool { return column < 2 })
 }

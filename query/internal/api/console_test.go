@@ -64,6 +64,10 @@ load   102 MiB/s    30%         -  3.00 GiB    3.00 GiB  dc -> moon
 	r.commit(events...)
 	top.By, top.Rows = []string{"path"}, 40
 	r.equal("rows with the longest of paths", strings.Count(printed(), "1.00 KiB"), 30)
+
+	r.commit(moved(now, 1, "write", "dc", "", "app=stray", "user=ml"))
+	top.By = []string{"app"}
+	r.mentions("a link without a zone", strings.Join(strings.Fields(printed()), " "), "dc unknown", "dc -> unknown")
 }
 
 func TestReportPrintsTheBill(t *testing.T) {
