@@ -30,7 +30,7 @@ checks:
 	@MAKEFLAGS= nice $(MAKE) --no-print-directory lint lint-python vet clients
 
 prerequisites:
-	@tools/require go cc git java mvn python3 kcat chromium promtool prometheus-alertmanager kubernetes
+	@tools/require go cc git java mvn python3 curl openssl kcat chromium promtool prometheus-alertmanager kubernetes
 
 lint: $(LINTER)
 	for module in $(MODULES); do (cd $$module && "$(CURDIR)/$(LINTER)" run ./...) || exit; done
@@ -44,8 +44,9 @@ vet:
 clients:
 	tools/check-clients $(CLIENTS)
 
+# Go's test cache cannot see the binary that some tests build, here and in e2e.
 unit:
-	go test -race -timeout 30m ./...
+	go test -race -count=1 -timeout 30m ./...
 
 # Both leave jvm/target/hicam.jar. The compiler is the linter: any warning fails.
 jvm:
@@ -56,7 +57,6 @@ jar:
 	@tools/require java mvn
 	$(MAVEN) --quiet -Dmaven.test.skip package
 
-# Go's test cache cannot see the binary and the services that these tests run.
 e2e: prerequisites
 	go -C e2e test -race -count=1 -timeout 60m .
 	@# Without -race, the SDKs' many packages are compiled once for this, vet and lint.

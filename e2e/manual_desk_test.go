@@ -108,7 +108,8 @@ func (d *manualDesk) follow(step manualStep) {
 		d.variables += step.command
 		return
 	}
-	// A question is asked again until the flush has come. A batch is sent once.
+	// A question is asked again until the flush has come. A batch is sent once, and work on files must not fail even once.
+	onFiles := regexp.MustCompile(`^hicam (backup|restore|export|distinct (import|build|merge|diff))\b`).MatchString(step.command)
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
 		var stderr strings.Builder
 		cmd := d.shell(step.command)
@@ -117,7 +118,7 @@ func (d *manualDesk) follow(step manualStep) {
 		if err == nil && (step.shown == "" || showsAs(step.shown, string(out))) {
 			return
 		}
-		if strings.Contains(step.command, "/v1/batches") || time.Now().After(deadline) {
+		if strings.Contains(step.command, "/v1/batches") || onFiles && err != nil || time.Now().After(deadline) {
 			d.t.Fatalf("$ %s%s%s(error: %v)\nThe page shows:\n%s", step.command, out, &stderr, err, step.shown)
 		}
 	}

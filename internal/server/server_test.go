@@ -89,7 +89,7 @@ const oneBatch = `{"tags": {"user": "etl"}, "counters": [{"name": "fs.bytes", "v
 
 func TestItsOwnRoutesAgreeWithTheSpecification(t *testing.T) {
 	t.Parallel()
-	url := start(t, "alerts: {interval: 1s}\nquotas: [{name: q, per: user, period: month, limit: 1KB}]")
+	url := start(t, "alerts: {interval: 1s}\nquotas: [{name: q, per: user, period: 24h, limit: 1KB}]")
 	must(0, must(http.Post(url+"/v1/batches", "", strings.NewReader(oneBatch))).Body.Close())
 	await(t, url+"/v1/alerts", `"etl"`)
 	spec := must(openapi3.NewLoader().LoadFromData([]byte(get(url + "/v1/openapi.yaml"))))
