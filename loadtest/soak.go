@@ -16,7 +16,7 @@ const soakPeriods, settledPeriod = 6, 3
 
 type soakCmd struct {
 	Duration time.Duration `default:"30m" help:"How long to send. Batch ids are remembered for a tenth of it."`
-	Rate     int           `default:"100" help:"Batches a second. Every second one starts an app."`
+	Rate     int           `default:"300" help:"Batches a second. Every second one starts an app."`
 	Rise     float64       `default:"5" help:"By how many percent memory may rise from the fourth period to the sixth."`
 	trialFlags
 }
@@ -45,7 +45,7 @@ func (c *soakCmd) Run(ctx context.Context) error {
 
 func (c *soakCmd) measure(ctx context.Context) (r soakResult, _ error) {
 	r.length, r.batches = c.Duration/soakPeriods, int(c.Duration.Seconds()*float64(c.Rate))
-	// Caches grow until they fill their budget. They fill the least one within the run.
+	// Caches grow until they fill their budget. They fill the least one within about 200,000 batches.
 	args := []string{"--remember-ids=" + (c.Duration / 10).String(), "--query-memory=384MiB"}
 	err := c.withServer(ctx, nil, args, func(s *server) error {
 		r.settings = s.settings
