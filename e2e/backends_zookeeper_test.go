@@ -167,11 +167,8 @@ func TestServersOutliveASecuredZooKeeper(t *testing.T) {
 		c.stop()
 		want += c.acknowledged.Load()
 	}
+	terminateCluster(reducers...)
 	for _, s := range reducers {
-		eventually(t, "held batches to be handed over", func() bool { return shows(s, "/metrics", "hicam_held_homes 0\n") })
-	}
-	for _, s := range reducers {
-		s.Terminate()
 		events, err := os.ReadFile(filepath.Join(s.DataDir, "events.jsonl"))
 		m.check(err)
 		sums, _ := eventSums(t, events)

@@ -148,7 +148,9 @@ func TestTheJavaReporterBillsEachAppExactlyThroughAKillOfItsHome(t *testing.T) {
 	}
 
 	reducers[home] = serve(home)
-	eventually(t, "the hand-over", func() bool { return metricIsZero(other, "hicam_held_bytes") })
+	for _, s := range reducers {
+		eventually(t, "the hand-over", func() bool { return metricIsZero(s, "hicam_held_bytes") })
+	}
 	for _, s := range reducers {
 		s.Terminate()
 	}

@@ -95,6 +95,20 @@ func (s *server) Terminate() {
 	}
 }
 
+// terminateCluster stops reducers once none holds a batch for another. A held batch is acknowledged,
+// but if its holder or its home stops first, it is counted only after their next start.
+func terminateCluster(reducers ...*server) {
+	for _, s := range reducers {
+		eventually(s.t, "held batches to be handed over", func() bool {
+			_, metrics := s.Get("/metrics")
+			return strings.Contains(metrics, "\nhicam_held_bytes 0\n")
+		})
+	}
+	for _, s := range reducers {
+		s.Terminate()
+	}
+}
+
 func (s *server) Signal(signal os.Signal) {
 	s.t.Helper()
 	if err := s.cmd.Process.Signal(signal); err != nil {

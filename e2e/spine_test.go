@@ -84,8 +84,7 @@ func TestTallyProgramsReachKafkaThroughTwoReducers(t *testing.T) {
 		}
 	}
 	jobs.Wait()
-	first.Terminate()
-	second.Terminate()
+	terminateCluster(first, second)
 
 	got, homeOfRun := map[spineSeries]int64{}, map[string]string{}
 	metrics, sets := spineEvents(t, kafka, name+".metrics"), spineEvents(t, kafka, name+".sets")
@@ -154,8 +153,7 @@ func TestClientsGivenOneURLStayExactWhileItsReducerIsKilled(t *testing.T) {
 		first.Restart()
 	}
 	finish()
-	first.Terminate()
-	second.Terminate()
+	terminateCluster(first, second)
 
 	var got int64
 	for _, e := range spineEvents(t, kafka, name+".metrics") {
