@@ -7,7 +7,10 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
+	"regexp"
+	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -294,6 +297,35 @@ func TestAFullQueueMergesBeforeItDrops(t *testing.T) {
 		c.wantSums(want)
 	})
 }
+
+func TestRoomThatAnotherCallerMadeIsUsed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newCluster(t).reporter(Options{MaxQueueBytes: 1, MaxPendingBytes: 20_000})
+		r.Add("n", nil, 1)
+		r.seal() // fills the queue
+
+		r.sealing.Lock()
+		var caller sync.WaitGroup
+		caller.Go(func() {
+			for i := range 1000 {
+				r.Add("n", nil, 1)
+				r.pending.roll(time.Now().Add(time.Duration(i) * time.Hour))
+			}
+		})
+		// synctest.Wait does not see a wait for a mutex.
+		for stacks := make([]byte, 1<<20); !foundNoRoom.Match(stacks[:runtime.Stack(stacks, true)]); {
+			runtime.Gosched()
+		}
+		r.pending.collapse()
+		r.sealing.Unlock()
+		caller.Wait()
+		if n := r.ledger.sync().total[droppedFull]; n != 0 {
+			t.Fatalf("dropped %d values for which there was room", n)
+		}
+	})
+}
+
+var foundNoRoom = regexp.MustCompile(`\.makeRoom\(.*\n.*\n.*\.recordKey\(`)
 
 func TestMergedWindowsKeepEveryKind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

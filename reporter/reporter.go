@@ -141,13 +141,15 @@ func (r *Reporter) warnIfClosed() {
 }
 
 func (r *Reporter) recordKey(key []byte, s sample) error {
-	for {
+	for lastTry := false; ; {
 		crowded, err := r.pending.add(key, s)
 		switch err {
 		case errFull:
 			// A caller that outruns the background work lends it a hand. That
-			// takes CPU time only, and the alternative is to drop.
-			if r.makeRoom() {
+			// takes CPU time only, and the alternative is to drop. If it finds
+			// nothing to do, another may just have done it.
+			if !lastTry {
+				lastTry = !r.makeRoom()
 				continue
 			}
 			r.ledger.note(droppedFull, 1)

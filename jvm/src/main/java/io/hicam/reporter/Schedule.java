@@ -55,8 +55,9 @@ final class Schedule {
     }
     Accumulator.Outcome outcome = pending.add(key, n);
     // A caller that outruns the background work lends it a hand. That takes CPU time only, and the
-    // alternative is to drop.
-    while (outcome == Accumulator.Outcome.FULL && makeRoom()) {
+    // alternative is to drop. If it finds nothing to do, another may just have done it.
+    for (boolean lastTry = false; outcome == Accumulator.Outcome.FULL && !lastTry; ) {
+      lastTry = !makeRoom();
       outcome = pending.add(key, n);
     }
     if (outcome == Accumulator.Outcome.CROWDED) {

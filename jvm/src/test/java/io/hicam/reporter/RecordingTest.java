@@ -4,17 +4,21 @@ import static io.hicam.reporter.FakeCluster.PATIENTLY;
 import static io.hicam.reporter.FakeCluster.eventually;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertTrue;
 
 import java.lang.management.ManagementFactory;
+import java.lang.reflect.Field;
 import java.math.BigInteger;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.junit.Rule;
@@ -72,7 +76,8 @@ public class RecordingTest {
     };
     eventually("three reports in a row within the jitter", () -> {
       reporter.gauge("g", null, Double.NaN);
-      return phases.size() >= 3 && phases.subList(phases.size() - 3, phases.size()).stream().allMatch(p -> p < interval / 3);
+      List<Long> seen = List.copyOf(phases);
+      return seen.size() >= 3 && seen.subList(seen.size() - 3, seen.size()).stream().allMatch(p -> p < interval / 3);
     });
   }
 
@@ -111,6 +116,28 @@ public class RecordingTest {
     IntStream.range(0, 12_000).forEach(i -> reporter.add("n", Map.of("path", "/" + i), 1));
     assertTrue(reporter.flush(PATIENTLY));
     assertEquals(12_000, cluster.sums().size());
+  }
+
+  @Test(timeout = 60_000)
+  public void roomThatAnotherCallerMadeIsUsed() throws Exception {
+    Log log = new Log();
+    Ledger ledger = new Ledger(log);
+    Queue full = new Queue(0, null, ledger, System::nanoTime);
+    Schedule schedule = new Schedule(cluster.options().window(Duration.ofHours(1)).maxPendingBytes(20_000).build(), full, ledger, null, log);
+    Field field = Schedule.class.getDeclaredField("pending");
+    field.setAccessible(true);
+    Accumulator pending = (Accumulator) field.get(schedule);
+    Thread caller = new Thread(() -> IntStream.range(0, 1000).forEach(hour -> {
+      schedule.add(Key.of(Key.Kind.COUNTER, "n", null), 1);
+      pending.roll(TimeUnit.HOURS.toNanos(hour));
+    }));
+    synchronized (full) { // stops the caller once it has found no room
+      caller.start();
+      eventually("the caller to wait", () -> Arrays.stream(caller.getStackTrace()).anyMatch(frame -> frame.getMethodName().equals("makeRoom")));
+      pending.collapse();
+    }
+    caller.join();
+    assertNull(ledger.takeUnreported().get(Mishap.FULL));
   }
 
   @Test
