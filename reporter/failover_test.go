@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -235,13 +236,33 @@ func TestHTTPSIsNeverGivenUpForAnAdvertisedAddress(t *testing.T) {
 	})
 }
 
+// deadlineAt is a context whose deadline is an event, and not a time.
+type deadlineAt struct {
+	context.Context
+	passed chan struct{}
+}
+
+func (d deadlineAt) Done() <-chan struct{} { return d.passed }
+
+func (d deadlineAt) Err() error {
+	select {
+	case <-d.passed:
+		return context.DeadlineExceeded
+	default:
+		return nil
+	}
+}
+
 func TestAnHTTP2ConnectionThatFellSilentIsNotUsedAgain(t *testing.T) {
 	var frozen atomic.Value // the first connection's address
 	arrived := make(chan struct{}, 2)
+	first := deadlineAt{context.Background(), make(chan struct{})}
+	expire := sync.OnceFunc(func() { close(first.passed) })
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		_, _ = io.Copy(io.Discard, req.Body)
 		if frozen.CompareAndSwap(nil, req.RemoteAddr); frozen.Load() == req.RemoteAddr {
 			arrived <- struct{}{}
+			expire()
 			<-req.Context().Done()
 			return
 		}
@@ -251,12 +272,8 @@ func TestAnHTTP2ConnectionThatFellSilentIsNotUsedAgain(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	c := newClient(Options{Client: server.Client()})
-	for len(arrived) == 0 {
-		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-		a := c.post(ctx, server.URL, "a", nil)
-		if cancel(); a.err == nil || !strings.Contains(a.err.Error(), "deadline") {
-			t.Fatalf("the frozen connection gave %+v", a)
-		}
+	if a := c.post(first, server.URL, "a", nil); a.err == nil || !strings.Contains(a.err.Error(), "deadline") {
+		t.Fatalf("the frozen connection gave %+v", a)
 	}
 	// The transport may not have noticed the closing yet, and then fails at once.
 	for ctx := within(t, 20*time.Second); c.post(ctx, server.URL, "a", nil).verdict != counted; {

@@ -38,6 +38,7 @@ func TestATallyScopeArrivesWhole(t *testing.T) {
 			scope.Tagged(tags{"path": "hdfs://nn/a b/é=1"}).Counter("bytes").Inc(10)
 			time.Sleep(700 * time.Millisecond)
 		}
+		synctest.Wait() // a tick falls on this instant, and Tally's Close does not wait for one
 		scope.Gauge("open").Update(3)
 		scope.Gauge("nan").Update(math.NaN())
 		scope.Gauge("inf").Update(math.Inf(1))

@@ -169,17 +169,21 @@ public class DeliveryTest {
 
   @Test(timeout = 60_000)
   public void closeIsBoundedAndEndsItsDaemonThreads() throws Exception {
+    List<Thread> others = reporterThreadsBut(List.of()); // other tests' reporters may still run in this JVM
     Reporter reporter = settled(cluster.options().closeTimeout(BRIEFLY));
-    List<Thread> threads = Thread.getAllStackTraces().keySet().stream().filter(t -> t.getName().startsWith("hicam-reporter-")).toList();
-    assertFalse(threads.isEmpty());
+    eventually("the threads to take their names", () -> reporterThreadsBut(others).size() >= 3);
+    List<Thread> threads = reporterThreadsBut(others);
     assertTrue(threads.stream().allMatch(Thread::isDaemon));
     cluster.a.usual = cluster.b.usual = (exchange, post) -> {};
     reporter.add("n", null, 1);
     reporter.close();
     reporter.counter("n", null).add(1);
     assertFalse(reporter.flush(PATIENTLY));
-    // Other tests' reporters may still run in this JVM.
     eventually("the threads to end", () -> threads.stream().filter(t -> !t.isAlive()).count() >= 3);
+  }
+
+  private static List<Thread> reporterThreadsBut(List<Thread> others) {
+    return Thread.getAllStackTraces().keySet().stream().filter(t -> t.getName().startsWith("hicam-reporter-") && !others.contains(t)).toList();
   }
 
   @Test
