@@ -18,13 +18,12 @@ func mondayAfterALongDay(t *testing.T, zoneName string) time.Time {
 	if err != nil {
 		t.Fatal(err)
 	}
-	at := time.Now().In(zone).AddDate(0, 0, -8)
-	if at.IsDST() {
-		summer, _ := at.ZoneBounds()
-		at = summer.Add(-time.Hour)
+	year, month, day := time.Now().In(zone).Date()
+	monday := time.Date(year, month, day-7, 0, 0, 0, 0, zone)
+	for monday.Sub(monday.AddDate(0, 0, -1)) != 25*time.Hour {
+		monday = monday.AddDate(0, 0, -1)
 	}
-	sunday, _ := at.ZoneBounds()
-	return time.Date(sunday.Year(), sunday.Month(), sunday.Day()+1, 0, 0, 0, 0, zone)
+	return monday
 }
 
 // tips returns what the first chart says of its last few steps, the latest first.
@@ -77,11 +76,15 @@ func TestDashboardChartsFollowTheClocks(t *testing.T) {
 		t.Helper()
 		wantTip("page=egress&month="+monday.Format("2006-01"), 31, monday.Format("Mon, Jan 2, 2006"), figureOf(3*86400))
 	}
+	restart := func(zone, retention string) {
+		b.open("about:blank") // a page that asked meanwhile would complain
+		s.Terminate()
+		configure(zone, retention)
+		s.Restart()
+	}
 	wantDailyBar() // from windows
 
-	s.Terminate()
-	configure("America/New_York", "{windows: 1h, hours: 1h}")
-	s.Restart()
+	restart("America/New_York", "{windows: 1h, hours: 1h}")
 	eventually(t, "the roll-up to days", func() bool {
 		_, body := s.Get("/v1/sum?name=fs.bytes&step=1h&from=" + date(0) + "&to=" + date(1))
 		return strings.Contains(body, `"step_ms":86400000`)
@@ -94,9 +97,30 @@ func TestDashboardChartsFollowTheClocks(t *testing.T) {
 	}
 
 	// Further west, that Monday's members start on Sunday evening.
-	s.Terminate()
-	configure("America/Los_Angeles", "{}")
-	s.Restart()
+	restart("America/Los_Angeles", "{}")
 	wantTip("page=users&each=week&first="+date(0)+"&last="+date(6), 1, monday.Format("Jan 2"), figureOf(2))
 	b.wantQuietConsole()
+}
+
+// A chart of the last minutes is drawn again, one step further on, whenever a minute turns.
+func TestAChartsCursorKeepsItsTimeAsTheChartMovesOn(t *testing.T) {
+	s, b := startServer(t), startBrowser(t)
+	b.open(s.URL)
+	inPage[bool](b, `() => Boolean(import("./assets/cursor.js").then(({ cursor }) => {
+		const plot = document.createElement("div"), read = [];
+		plot.append(document.createElement("div"));
+		const chart = (first) => cursor({ edges: [0, 1, 2, 3, 4].map((i) => first + i), series: [], when: (from) => from + "m" }, (time) => (time - first) / 4, -1);
+		const note = () => read.push(plot.querySelector(".tip").textContent + " " + plot.querySelector(".band").style.width);
+		for (const shiftKey of [false, false, true]) chart(10).onkeydown({ currentTarget: plot, key: "ArrowLeft", shiftKey, preventDefault() {} });
+		note();
+		for (const first of [10, 11, 12, 13]) {
+			chart(first).onpatched({ currentTarget: plot });
+			note();
+		}
+		document.body.append(Object.assign(document.createElement("p"), { id: "read", textContent: read.join(", ") + "." }));
+	}))`)
+	b.want("#read", ".")
+	if got, want := inPage[string](b, readScript, "#read"), "11m 50%, 11m 50%, 11m 50%, 12m 25%, 13m 25%."; got != want {
+		t.Errorf("the cursor's step and stretch were %s, want %s", got, want)
+	}
 }

@@ -5,7 +5,10 @@ import { label } from "./table.js";
 import { amount } from "./units.js";
 import { go } from "./url.js";
 
-/** The step that is read, and the one where a stretch began. @type {WeakMap<Element, {step: number, anchor?: number}>} */
+/**
+ * The step that is read, the one where a stretch began, and the edges by which both are counted.
+ * @type {WeakMap<Element, {step: number, anchor?: number, edges: number[]}>}
+ */
 const places = new WeakMap();
 
 /** @param {{color: string}} series */
@@ -24,12 +27,19 @@ export function cursor({ edges, series, unit, when, zoom, shape }, x, filling) {
   function move(plot, place) {
     places.set(plot, place);
     if (!place) return patch(plot.lastChild);
+    place.edges = edges;
     const step = (place.step = Math.max(0, Math.min(last, place.step))), [left, right] = ends(place).map(x);
     patch(plot.lastChild,
       h("div.band", { style: { left: along(left), width: along(right - left) } }),
       h("div.tip", { style: left + right < 1 ? { left: along(right) } : { right: along(1 - left) } },
         h("b", {}, when(edges[step], edges[step + 1]), filling >= 0 && step >= filling && " · still filling"),
         series.map((s) => h("div", {}, swatch(s), label(s.label), amount(s.values[step], unit)))));
+  }
+
+  /** A place keeps its time when the chart is drawn again further on. */
+  function follow({ step, anchor, edges: before }) {
+    const again = (i) => Math.max(0, Math.min(last, edges.findLastIndex((edge) => edge <= before[i])));
+    return { step: again(step), anchor: anchor === undefined ? undefined : again(anchor) };
   }
 
   function choose(plot) {
@@ -44,7 +54,7 @@ export function cursor({ edges, series, unit, when, zoom, shape }, x, filling) {
   }
 
   return {
-    onpatched: ({ currentTarget: plot }) => move(plot, places.get(plot)),
+    onpatched: ({ currentTarget: plot }) => move(plot, places.get(plot) && follow(places.get(plot))),
     onblur: ({ currentTarget: plot }) => move(plot, undefined),
     // A finger leaves as it lifts, and should still get to read.
     onpointerleave: (event) => event.pointerType !== "touch" && move(event.currentTarget, undefined),
