@@ -71,7 +71,7 @@ func TestServersOutliveASecuredZooKeeper(t *testing.T) {
 	}
 	startOn(ports[0])
 	ensemble := strings.Join(secure, ",") + m.chroot
-	args := []string{"--role", "reducer", "--flush-interval", "200ms", "--zookeeper", ensemble, "--zookeeper-session-timeout", "2s",
+	args := []string{"--role", "reducer", "--flush-interval", "200ms", "--zookeeper", ensemble, "--zookeeper-session-timeout", "5s",
 		"--zookeeper-ca", ca.File, "--zookeeper-cert", cert, "--zookeeper-key", key, "--zookeeper-auth-file", backendFile(t, "hicam:hunter2")}
 	reducers := []*server{startServer(t, args...), startServer(t, args...)}
 
@@ -92,7 +92,7 @@ func TestServersOutliveASecuredZooKeeper(t *testing.T) {
 		return strings.Contains(body, text)
 	}
 	// whole asks ZooKeeper itself, because a server keeps its last list.
-	whole := func(when string) []discovery.Reducer {
+	whole := func(when string) (list []discovery.Reducer) {
 		w := m.watch(m.zookeeper.Addr)
 		defer w.Close()
 		for _, s := range reducers {
@@ -103,7 +103,8 @@ func TestServersOutliveASecuredZooKeeper(t *testing.T) {
 			})
 		}
 		ingestGoesOn(when)
-		return w.Reducers()
+		eventually(t, "both to be listed "+when, func() bool { list = w.Reducers(); return len(list) >= len(reducers) })
+		return list
 	}
 	outage := func(when string) {
 		for _, s := range reducers {
@@ -196,10 +197,25 @@ func wantZooKeeperMistakesNamed(m *membership, secure string, ca *testcert.CA) {
 			opts.TLS, err = secret.ClientTLS("--zookeeper", tc.ca, "", "", nil)
 			m.check(err)
 		}
-		w, err := discovery.Watch(tc.address, opts)
-		m.check(err)
-		defer w.Close()
-		wait = append(wait, func() { log.awaitLog(tc.want, 1) })
+		watch := func() *discovery.Watcher {
+			w, err := discovery.Watch(tc.address, opts)
+			m.check(err)
+			m.Cleanup(w.Close)
+			return w
+		}
+		w := watch()
+		// A watcher names one cause, and that is a timeout if ZooKeeper was slow to shake hands.
+		wait = append(wait, func() {
+			for tries := 1; ; tries++ {
+				log.awaitLog("out of reach", tries)
+				if w.Close(); log.logged(tc.want) > 0 {
+					return
+				} else if tries == 5 {
+					m.Fatalf("no watcher of %s said %q", tc.address, tc.want)
+				}
+				w = watch()
+			}
+		})
 	}
 	for _, f := range wait {
 		f()

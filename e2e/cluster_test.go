@@ -49,15 +49,19 @@ func (m clusterMember) shows(sample string) bool {
 	return strings.Contains(body, "\n"+sample+"\n")
 }
 
-// sendFor sends a batch whose id is its value.
+// sendFor sends a batch whose id is its value, and again while it is held because its home is slow.
 func (m clusterMember) sendFor(home clusterMember, value, wantStatus int) {
 	m.t.Helper()
-	req, _ := http.NewRequest(http.MethodPost, m.URL+wire.BatchesPath,
-		strings.NewReader(fmt.Sprintf(`{"id": "%d", "counters": [{"name": "n", "value": %[1]d}]}`, value)))
-	req.Header.Set(wire.HomeHeader, home.id)
-	if status, body := answer(http.DefaultClient.Do(req)); status != wantStatus {
-		m.t.Fatalf("batch %d: %d %s, want %d", value, status, body, wantStatus)
-	}
+	eventually(m.t, fmt.Sprintf("batch %d to be forwarded", value), func() bool {
+		req, _ := http.NewRequest(http.MethodPost, m.URL+wire.BatchesPath,
+			strings.NewReader(fmt.Sprintf(`{"id": "%d", "counters": [{"name": "n", "value": %[1]d}]}`, value)))
+		req.Header.Set(wire.HomeHeader, home.id)
+		status, body := answer(http.DefaultClient.Do(req))
+		if status != wantStatus && status != http.StatusAccepted {
+			m.t.Fatalf("batch %d: %d %s, want %d", value, status, body, wantStatus)
+		}
+		return status == wantStatus
+	})
 }
 
 func (m clusterMember) expectCounted(t *testing.T, want int64) {

@@ -47,13 +47,15 @@ func (m *membership) Write(p []byte) (int, error) {
 	return m.log.Write(p)
 }
 
+func (m *membership) logged(text string) (times int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return strings.Count(m.log.String(), text)
+}
+
 func (m *membership) awaitLog(text string, times int) {
 	m.Helper()
-	eventually(m, "the log line "+text, func() bool {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		return strings.Count(m.log.String(), text) >= times
-	})
+	eventually(m, "the log line "+text, func() bool { return m.logged(text) >= times })
 }
 
 func (m *membership) check(err error) {

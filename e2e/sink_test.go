@@ -250,6 +250,11 @@ func TestSinkWithoutTheRightToCreateTopics(t *testing.T) {
 	res, err := made.admin.CreateACLs(t.Context(), &kafka.CreateACLsRequest{ACLs: acls})
 	made.must(err)
 	made.must(errors.Join(res.Errors...))
+	eventually(t, "the broker to apply what it has stored", func() bool {
+		probe := kafka.TopicConfig{Topic: "probe", NumPartitions: 1, ReplicationFactor: 1}
+		res, err := made.admin.CreateTopics(t.Context(), &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{probe}, ValidateOnly: true})
+		return err == nil && errors.Is(res.Errors[probe.Topic], kafka.TopicAuthorizationFailed)
+	})
 
 	if err := missing.Prepare(t.Context()); !errors.Is(err, kafka.TopicAuthorizationFailed) || !strings.Contains(err.Error(), missing.topic+" does not exist") {
 		t.Errorf("got %v", err)
