@@ -64,8 +64,8 @@ func TestComposePublishesOnLoopbackAndProvisionsGrafana(t *testing.T) {
 }
 
 func TestComposeServicesCountABatch(t *testing.T) {
-	kafka, zooKeeper := sharedKafka(t), sharedZooKeeper(t)
 	t.Parallel()
+	kafka, zooKeeper := sharedKafka(t), sharedZooKeeper(t)
 	project, unique := composeServices(t), "compose-"+rand.Text()
 	hosts := map[string]string{
 		strings.TrimPrefix(project["kafka"].Environment["KAFKA_ADVERTISED_LISTENERS"], "PLAINTEXT://"): kafka.Addr,

@@ -21,8 +21,8 @@ const (
 )
 
 func TestKubernetesManifestsAreAdmittedAndTheirPodsCount(t *testing.T) {
-	kafka, zooKeeper := sharedKafka(t), sharedZooKeeper(t)
 	t.Parallel()
+	kafka, zooKeeper := sharedKafka(t), sharedZooKeeper(t)
 	api := startAPIServer(t)
 	deploy := func() map[string]kubeObject {
 		// Only a Pod is refused for breaking Pod Security, so each template must become one.

@@ -1,7 +1,8 @@
 // Package e2e tests HiCam against real services.
 //
-// The services and the binary are made on first use and shared, so no test runs in parallel, each
-// keeps to topics and a chroot of its own, and one that stops a service starts it again.
+// The services and the binary are made on first use and shared, so each test keeps to topics and a
+// chroot of its own. One that stops a shared service does not run in parallel. One that does run in
+// parallel asks for its services after t.Parallel, since a test in between may have stopped them.
 package e2e
 
 import (
@@ -20,6 +21,7 @@ import (
 var (
 	sharedDir      string
 	sharedServices []*services.Service
+	starting       sync.Mutex // guards the services' starts, and their list
 
 	kafkaOnce     = serviceOnce("kafka", services.StartKafka)
 	zooKeeperOnce = serviceOnce("zookeeper", services.StartZooKeeper)
@@ -64,10 +66,12 @@ func sharedZooKeeper(t testing.TB) *services.Service {
 	return runningService(t, zooKeeperOnce)
 }
 
-// runningService starts a stopped service again, so that a test which failed in the middle of an
+// runningService starts a stopped service again, so that a test which ended in the middle of an
 // outage does not fail the next.
 func runningService(t testing.TB, once func() (*services.Service, error)) *services.Service {
 	t.Helper()
+	starting.Lock()
+	defer starting.Unlock()
 	s, err := once()
 	if err == nil {
 		err = s.Start(t.Context())

@@ -29,8 +29,8 @@ func TestAlertRulesPassPromtool(t *testing.T) {
 }
 
 func TestAlertRulesNameRealMetricsAndRemedies(t *testing.T) {
-	kafka, zooKeeper := sharedKafka(t), sharedZooKeeper(t)
 	t.Parallel()
+	kafka, zooKeeper := sharedKafka(t), sharedZooKeeper(t)
 	certs, trust := loopbackTLS(t)
 	unique, c := "rules-"+rand.Text(), newContainer(t, "server", map[string]string{"kafka:9092": kafka.Addr, "zookeeper:2181": zooKeeper.Addr})
 	c.mounts["/tls"], c.mounts["/tokens"] = certs, dirOfFiles(t, map[string]string{"send": kubeSendToken, "read": kubeReadToken, "peer": kubePeerToken})
