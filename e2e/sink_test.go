@@ -251,8 +251,8 @@ func TestSinkWithoutTheRightToCreateTopics(t *testing.T) {
 	made.must(err)
 	made.must(errors.Join(res.Errors...))
 	eventually(t, "the broker to apply what it has stored", func() bool {
-		probe := kafka.TopicConfig{Topic: "probe", NumPartitions: 1, ReplicationFactor: 1}
-		res, err := made.admin.CreateTopics(t.Context(), &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{probe}, ValidateOnly: true})
+		probe := kafka.TopicConfig{Topic: "probe-" + rand.Text(), NumPartitions: 1, ReplicationFactor: 1}
+		res, err := made.admin.CreateTopics(t.Context(), &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{probe}})
 		return err == nil && errors.Is(res.Errors[probe.Topic], kafka.TopicAuthorizationFailed)
 	})
 
