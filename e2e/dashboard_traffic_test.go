@@ -82,7 +82,9 @@ func sendShown(t *testing.T, s *server, now time.Time) {
 	type object = map[string]any
 	post := func(daysAgo int, batch object) {
 		if batch["time"] = now.AddDate(0, 0, -daysAgo); batch["sets"] == nil {
-			batch["time"] = now.AddDate(0, 0, -daysAgo).Add(-2 * time.Minute) // in a window that has closed
+			// The last minute's window fills for some seconds more, and an app seen in the one before it
+			// may still be running. These have ended, whichever second it is.
+			batch["time"] = now.AddDate(0, 0, -daysAgo).Add(-3 * time.Minute)
 		}
 		body, _ := json.Marshal(batch)
 		eventuallyOK(t, s, "%s", body)
