@@ -95,7 +95,7 @@ func (c *cluster) reset() {
 		DialTimeout:    dialTimeout,
 		IdleTimeout:    5 * time.Minute,
 		MetadataTTL:    c.metadataTTL,
-		MetadataTopics: c.names(allTopics),
+		MetadataTopics: append(c.names(allTopics), c.name(Progress)),
 		SASL:           c.login,
 		Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := dialFor(ctx, life, network, address)
@@ -138,6 +138,14 @@ func (c *cluster) metadata(ctx context.Context, topics []Topic) (*kafka.Metadata
 		return nil, fmt.Errorf("reach Kafka at %s: %w", c.addr, c.security.explain(err))
 	}
 	return res, nil
+}
+
+// markDenied makes an error wrap ErrDenied too, if Kafka's ACLs caused it.
+func markDenied(err error) error {
+	if errors.Is(err, kafka.TopicAuthorizationFailed) || errors.Is(err, kafka.ClusterAuthorizationFailed) {
+		return fmt.Errorf("%w: %w", ErrDenied, err)
+	}
+	return err
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

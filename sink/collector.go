@@ -11,11 +11,15 @@ import (
 // collector builds a batch.
 type collector struct {
 	Batch
-	seen idset.Set
+	seen idset.Set // nil if the records are not events, and are to be taken as they are
 }
 
 // add takes one record. It returns an error, for skipped, if that is no event.
 func (c *collector) add(data []byte) error {
+	if c.seen == nil {
+		c.Events = append(c.Events, Event{JSON: data})
+		return nil
+	}
 	e, err := wire.ParseEvent(data)
 	if err != nil {
 		return err
@@ -37,5 +41,9 @@ func (c *collector) skipped(place string, why error) {
 }
 
 func (c *collector) gap(place string, before time.Time, why string) {
-	c.Problems = append(c.Problems, &GapError{before, place, why})
+	c.Problems = append(c.Problems, &GapError{Before: before, place: place, why: why})
+}
+
+func (c *collector) expired(place string, before time.Time, why string) {
+	c.Problems = append(c.Problems, &GapError{Before: before, Expired: true, place: place, why: why})
 }

@@ -158,7 +158,7 @@ func (s *kafkaSource) crossGap(ctx context.Context, id partitionID, out *collect
 	}
 	offset, first := s.pos.offsets[id], firsts[id]
 	if offset < first {
-		out.gap(id.String(), s.writtenAt(ctx, id, first), fmt.Sprintf("Kafka removed offsets %d to %d before they were read", offset, first-1))
+		out.expired(id.String(), s.writtenAt(ctx, id, first), fmt.Sprintf("Kafka removed offsets %d to %d before they were read", offset, first-1))
 	} else {
 		out.gap(id.String(), time.Now(), fmt.Sprintf("it no longer reaches offset %d, so it was replaced or cut short; reading it from the beginning", offset))
 	}

@@ -108,7 +108,7 @@ func (k *Kafka) Write(ctx context.Context, records []Record) error {
 	for i, r := range records {
 		k.done[i] = k.settled != nil && k.settled[recordName{r.Topic, string(r.Value)}]
 		if !slices.Contains(topics, r.Topic) {
-			if !slices.Contains(allTopics, r.Topic) {
+			if !slices.Contains(allTopics, r.Topic) && r.Topic != Progress {
 				return fmt.Errorf("record %q has the unknown topic %q", r.Key, r.Topic)
 			}
 			topics = append(topics, r.Topic)
@@ -158,7 +158,7 @@ func (k *Kafka) untilLeadersSettle(ctx context.Context, try func() error) error 
 			return ctx.Err()
 		}
 		if !leaderUnsettled(err) || wait > 2*time.Second {
-			return err
+			return markDenied(err)
 		}
 		if err := sleep(ctx, wait); err != nil {
 			return err
@@ -204,6 +204,10 @@ func (k *Kafka) create(ctx context.Context, name string) error {
 	}
 	if name == k.cluster.name(Distinct) { // only the latest count of each key matters
 		topic.ConfigEntries = []kafka.ConfigEntry{{ConfigName: "cleanup.policy", ConfigValue: "compact"}}
+	}
+	if name == k.cluster.name(Progress) {
+		topic.NumPartitions = 1
+		topic.ConfigEntries = []kafka.ConfigEntry{{ConfigName: "cleanup.policy", ConfigValue: "compact"}, {ConfigName: "segment.ms", ConfigValue: "3600000"}}
 	}
 	res, err := k.cluster.client.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{topic}})
 	if err != nil {

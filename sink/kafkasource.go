@@ -58,7 +58,7 @@ func openKafkaSource(ctx context.Context, cfg ReaderConfig, pos *position) (sour
 	if fromEnd := cfg.FromEnd && !pos.kafkaBegun; fromEnd || !cfg.Follow {
 		if err := s.findEnds(ctx, fromEnd, !cfg.Follow); err != nil {
 			c.reset()
-			return nil, err
+			return nil, markDenied(err)
 		}
 	}
 	return s, nil
@@ -168,7 +168,7 @@ func (s *kafkaSource) read(ctx context.Context, out *collector) error {
 		return ctx.Err()
 	}
 	if errors.Is(err, kafka.TopicAuthorizationFailed) || errors.Is(err, errTopicGone) {
-		return err
+		return markDenied(err)
 	}
 	// An outage can change its cause, as when a broker returns with another password.
 	if s.backoff == 0 || time.Since(s.warned) >= time.Minute {

@@ -75,6 +75,8 @@ var (
 	ErrGap = errors.New("events may be missing")
 	// ErrBadRecord means that a record or a line is no event that this release reads.
 	ErrBadRecord = errors.New("skipped")
+	// ErrDenied means that Kafka's ACLs forbid creating, writing or reading a topic.
+	ErrDenied = errors.New("access denied")
 )
 
 // GapError is the type of a problem that wraps [ErrGap].
@@ -82,6 +84,9 @@ type GapError struct {
 	// Before is a time by which the missing events had been written: that of the
 	// oldest record that Kafka has kept, or else the time of noticing.
 	Before time.Time
+	// Expired says that Kafka removed unread records, by retention or on request.
+	// Otherwise the file, topic or cluster was replaced or truncated.
+	Expired bool
 
 	place, why string
 }
@@ -158,6 +163,12 @@ func (r *Reader) Read(ctx context.Context) (Batch, error) {
 // Store it in one transaction with what you made of the batches, and a reader
 // that resumes from it gives you every event exactly once.
 func (r *Reader) Position() []byte { return r.pos.encode() }
+
+// Missing counts the event numbers of a run, from from up to and without to,
+// that the reader has not given.
+func (r *Reader) Missing(run string, from, to uint64) uint64 {
+	return r.pos.seen.Missing(run, from, to)
+}
 
 // Close releases the file or the connections. To interrupt a Read, end its context.
 func (r *Reader) Close() error {

@@ -8,6 +8,10 @@ const (
 	Metrics  Topic = "metrics"  // counters, gauges and histograms
 	Sets     Topic = "sets"     // partials of distinct sets
 	Distinct Topic = "distinct" // distinct counts for calendar periods
+
+	// Progress holds no events, but what each reducer says that it has delivered. Only the
+	// [Kafka] sink takes it, and only a [ProgressReader] reads it.
+	Progress Topic = "progress"
 )
 
 // Record is one encoded event on its way to a sink.
