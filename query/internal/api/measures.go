@@ -45,14 +45,13 @@ func groupTable(by []string, timed bool, columns ...string) *answer.Table {
 // A measure is the store's answer about a counter, a gauge or a histogram.
 type measure struct {
 	store.Answer
-	question     store.Question
 	by           []string
 	timed        bool
 	completeness answer.Completeness
 }
 
 func (r *request) measure(kind wire.Kind) (m measure, err error) {
-	q := store.Question{Name: r.required("name"), Kind: kind, Where: r.filters(""), By: r.list("by"), Step: r.step(), Top: r.top()}
+	q := store.Question{Name: r.required("name"), Kind: kind, Where: r.filters(""), By: r.list("by"), Step: r.step(), Calendar: true, Top: r.top()}
 	if q.From, q.To = r.span("", last(24*time.Hour)); r.err != nil {
 		return m, r.err
 	}
@@ -60,7 +59,7 @@ func (r *request) measure(kind wire.Kind) (m measure, err error) {
 	if m.Answer, err = r.Store.Ask(r.ctx, q); err != nil {
 		return m, r.explain(err, q.Name, kind, q.By, q.Where)
 	}
-	m.question, m.by, m.timed = q, q.By, q.Step > 0
+	m.by, m.timed = q.By, q.Step > 0
 	m.completeness = answer.Completeness{From: m.From, To: m.To}
 	if m.timed {
 		m.completeness.StepMS = m.Step.Milliseconds()
@@ -75,10 +74,7 @@ func (r *request) sum() (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	stepEnd, err := r.stepEnds(m)
-	if err != nil {
-		return reply{}, err
-	}
+	stepEnds := map[int64]time.Time{}
 	type row struct {
 		group
 		Value     *big.Int `json:"value"`
@@ -88,8 +84,12 @@ func (r *request) sum() (reply, error) {
 	for i, in := range m.Rows {
 		start, end := m.From, m.To
 		if m.timed {
-			if start = in.Time; stepEnd(start).Before(end) {
-				end = stepEnd(start)
+			if _, known := stepEnds[in.Step]; !known {
+				stepEnds[in.Step] = m.StepStart(in.Step + 1)
+			}
+			start = in.Time
+			if stepEnds[in.Step].Before(end) {
+				end = stepEnds[in.Step]
 			}
 		}
 		if start.Before(r.now) && r.now.Before(end) {

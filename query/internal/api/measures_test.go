@@ -85,7 +85,7 @@ func TestARateIsOverTheTimeThatHasPassed(t *testing.T) {
 }
 
 func TestARateIsOverTheRealLengthOfADay(t *testing.T) {
-	for hours, want := range map[string]string{"45d": "[10 10 10]", "100d": "[10 10 10 10]"} {
+	for _, hours := range []string{"45d", "100d"} {
 		t.Run(hours, func(t *testing.T) {
 			r := newRig(t, "")
 			r.config.Store(must(config.Parse("test", []byte("time_zone: America/New_York\nretention: {hours: "+hours+"}"))))
@@ -95,14 +95,14 @@ func TestARateIsOverTheRealLengthOfADay(t *testing.T) {
 				events = append(events, counter("n", first.Add(time.Duration(hour)*time.Hour), 36_000))
 			}
 			r.commit(events...)
-			r.rollUp("n", first, first.AddDate(0, 0, 3), map[string]time.Duration{"45d": day, "100d": time.Hour}[hours])
+			r.rollUp("n", first, first.AddDate(0, 0, 3), map[string]time.Duration{"45d": 24 * time.Hour, "100d": time.Hour}[hours])
 			rates := func(params ...string) (rates []float64) {
 				for _, row := range r.ask("/v1/sum?name=n&step=1d", params...).Rows {
 					rates = append(rates, row.PerSecond)
 				}
 				return rates
 			}
-			r.equal("three days", rates("from=2026-10-31", "to=2026-11-03"), want)
+			r.equal("three days", rates("from=2026-10-31", "to=2026-11-03"), "[10 10 10]")
 			r.equal("the long day", rates("from=2026-11-01", "to=2026-11-02")[0], 10)
 		})
 	}

@@ -57,6 +57,15 @@ func (e *evaluation) scan(out result, s scan, g grid) error {
 		width = stop - start
 	}
 	e.noteRollUp(s, floor(from, e.window), to, step, answer)
+	// Ranges are matched with steps as if all were equally long, but a step of days
+	// follows the clocks when they change. The last may also be cut short.
+	readTo := max(stop, reaches[g.n-1].upTo)
+	really := func(edge int64) int64 {
+		if answer.Step == 0 {
+			return edge
+		}
+		return min(answer.StepStart((edge-start)/width).UnixMilli(), readTo)
+	}
 	for i := range reaches {
 		r := &reaches[i]
 		if g.instant {
@@ -69,15 +78,15 @@ func (e *evaluation) scan(out result, s scan, g grid) error {
 		// By the time that the data stand for, so that a steady flow has a steady rate.
 		switch s.fn {
 		case "rate":
-			if r.divisor = float64(r.upTo-r.after) / 1000; open {
+			r.divisor = float64(really(r.upTo)-really(r.after)) / 1000
+			if open {
 				r.divisor = float64(g.start-r.after) / 1000
 			}
 		case "irate":
-			r.divisor = float64(width) / 1000
+			r.divisor = float64(really(r.upTo)-really(r.upTo-width)) / 1000
 		}
 	}
-	// Rounded, since a step of whole days follows the clocks when they change.
-	endOf := func(row store.Row) int64 { return start + floor(row.Time.UnixMilli()-start+width/2, width) + width }
+	endOf := func(row store.Row) int64 { return start + (row.Step+1)*width }
 	return e.eachSeries(s.source, answer.Rows, endOf, func(values map[string]string, cells []cell) error {
 		return e.fold(out, s.rollup, reaches, values, cells)
 	})

@@ -74,14 +74,14 @@ func (r *request) answer(ctx context.Context, loc *time.Location) (Answer, error
 	if err := r.setTags(r.Question, places); err != nil {
 		return Answer{}, err
 	}
-	if err := r.checkSteps(r.limits.MaxSteps); err != nil {
+	if err := r.steps.check(r.stop, r.limits.MaxSteps); err != nil {
 		return Answer{}, err
 	}
-	answer := Answer{From: utc(r.start), To: utc(r.stop), Step: time.Duration(r.step) * time.Millisecond, Total: new(big.Int)}
+	answer := Answer{From: utc(r.start), To: utc(r.stop), Step: time.Duration(r.steps.length) * time.Millisecond, Total: new(big.Int), steps: r.steps}
 	if found, err := r.findWordDays(ctx); err != nil || !found {
 		return answer, err
 	}
-	detail := shape{step: r.step > 0, bounds: r.kind == wire.KindHistogram, last: true}
+	detail := shape{step: r.steps.length > 0, bounds: r.kind == wire.KindHistogram, last: true}
 	var cells []cell
 	if r.Top == 0 || len(r.by) == 0 {
 		cells, answer.Total, err = r.all(ctx, detail)

@@ -83,7 +83,7 @@ func TestRangeMovesToWhatIsStored(t *testing.T) {
 	check("02T11:30 02T12:30 1h0m0s 02T12:30")
 	f.commit(counter(noon, 1))
 	f.wait(0)
-	check("01T12:00 03T12:00 24h0m0s 03T12:00")
+	check("02T11:30 03T12:00 24h0m0s 03T12:00")
 }
 
 func TestRefusals(t *testing.T) {

@@ -5,10 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/hicam/hicam/query/internal/ask"
 )
 
 // The table of spans says which windows, hours and days each metric has rows for.
@@ -31,13 +28,12 @@ func readSpans(ctx context.Context, q querier, where string) (spans []tierSpan, 
 type cover struct {
 	span
 	tiers []tier // those with rows in the range
-	step  int64  // or 0
-	// calendar is set if the steps are whole days there, however long those are.
-	calendar *time.Location
+	steps steps
 }
 
 func findCover(ctx context.Context, tx *sql.Tx, metric int64, q Question, loc *time.Location) (cover, error) {
 	c := cover{span: between(q.From, q.To)}
+	c.steps.origin = c.start
 	if c.start == c.stop {
 		return c, nil
 	}
@@ -53,89 +49,16 @@ func findCover(ctx context.Context, tx *sql.Tx, metric int64, q Question, loc *t
 				c.tiers = append(c.tiers, s.tier)
 			}
 		}
+		c.steps.origin = c.start
 		if q.Step > 0 {
-			c.setStep(max(q.Step.Milliseconds(), 1), spans, loc)
+			c.steps = planSteps(q, c.start, spans, loc)
+			c.start = c.steps.origin
 		}
 		// A wider range may touch further rows, if those of different widths overlap.
 		if c.span == before {
 			return c, nil
 		}
 	}
-}
-
-// setStep raises a step to a multiple of every span's width, and moves the start
-// back until the first of the widest is in line with the steps.
-func (c *cover) setStep(step int64, spans []tierSpan, loc *time.Location) {
-	unit, widest, hasDays := int64(1), span{c.start, c.start + 1}, false
-	for _, s := range spans {
-		width := s.stop - s.start
-		if s.isDay() {
-			width, hasDays = dayMS, true
-		}
-		if width > widest.stop-widest.start {
-			widest = span{s.start, s.start + width}
-		}
-		if multiple := unit / gcd(unit, width) * width; multiple <= dayMS {
-			unit = multiple
-		} else {
-			unit = max(unit, width)
-		}
-	}
-	c.step, c.calendar = floor(step+unit-1, unit), nil
-	if hasDays && c.step%dayMS == 0 && dayOf(widest.start, loc).start == widest.start {
-		c.start, c.calendar = dayOf(c.start, loc).start, loc
-	} else {
-		c.start = widest.start + floor(c.start-widest.start, widest.stop-widest.start)
-	}
-}
-
-func gcd(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
-}
-
-func (c cover) checkSteps(limit int) error {
-	if c.step == 0 {
-		return nil
-	}
-	if steps := (c.stop - c.start + c.step - 1) / c.step; steps > int64(limit) {
-		return ask.Errorf(ask.ErrLimit, "the range has %d steps of %v, and query.max_steps is %d; ask for a longer step or a shorter range",
-			steps, time.Duration(c.step)*time.Millisecond, limit)
-	}
-	return nil
-}
-
-// stepStart returns when the step of a number begins.
-func (c cover) stepStart(n int64) int64 {
-	if c.calendar != nil {
-		return dayOf(c.start+n*c.step+dayMS/2, c.calendar).start
-	}
-	return c.start + n*c.step
-}
-
-// stepSQL gives the number of a row's step. A row that lies across two steps, as
-// after a change of time zone, goes to the one that has its middle.
-func (c cover) stepSQL() string {
-	if c.step == 0 {
-		return "0"
-	}
-	var shift strings.Builder // by which the clocks have changed since the start
-	if c.calendar != nil {
-		for t := time.UnixMilli(c.start - 1).In(c.calendar); t.UnixMilli() < c.stop; {
-			_, next := t.ZoneBounds()
-			if !next.After(t) {
-				break
-			}
-			_, before := t.Zone()
-			if _, after := next.Zone(); after != before {
-				fmt.Fprintf(&shift, " + if(start >= %d, %d, 0)", next.UnixMilli(), (after-before)*1000)
-			}
-			t = next
-		}
-	}
-	return fmt.Sprintf("(start + stop + 2 * (%d%s)) // %d", -c.start, shift.String(), 2*c.step)
 }
 
 // maxDaysListed keeps a range that starts in the year 1 from listing 700,000 days.

@@ -237,6 +237,7 @@ func TestStepsAgainstAMapOfSums(t *testing.T) {
 		f.wait(0)
 		for range 20 {
 			q := randomQuestion(r, f.now())
+			q.Calendar = r.IntN(2) == 0
 			q.Step, q.Without = pick(r, 5*time.Minute, 100*time.Minute, 24*time.Hour, 48*time.Hour), false
 			checkAnswer(t, q, f.ask(q), events, f.Config().Location(), true)
 		}

@@ -24,9 +24,11 @@ type Question struct {
 	// the windows, hours or days that are stored there.
 	From, To time.Time
 	// Step, if not zero, splits the range from From on. It is raised to a multiple
-	// of the coarsest data in the range. Over data that is kept by the day, steps
-	// follow the calendar, so one may be an hour longer or shorter.
+	// of the coarsest data in the range.
 	Step time.Duration
+	// Calendar makes steps of whole days run from midnight to midnight, so one may be
+	// an hour longer or shorter. Over data that is kept by the day, they always do.
+	Calendar bool
 	// Top, if not zero, keeps only that many groups of tags: those with the
 	// largest Values over the whole range.
 	Top int
@@ -40,12 +42,15 @@ type Answer struct {
 	Step     time.Duration // as really used
 	// Total is the Value of all groups together, those left out by Top included.
 	Total *big.Int
+
+	steps steps
 }
 
 // Row is one group's total, over the range or one step of it.
 type Row struct {
 	Tags map[string]string // without empty values; shared by the rows of a group
 	Time time.Time         // the start of the step, or of the range
+	Step int64             // its number, for Answer.StepStart
 	// Value is a counter's sum, or the number of readings or observations.
 	Value         *big.Int
 	Min, Max, Sum float64       // of a gauge's readings

@@ -49,9 +49,9 @@ func (r *request) rows(cells []cell) []Row {
 		for i, c := range g.cells {
 			if i == 0 || c.step != g.cells[i-1].step {
 				if _, ok := times[c.step]; !ok {
-					times[c.step] = r.stepStart(c.step)
+					times[c.step] = r.steps.begin(c.step)
 				}
-				rows = append(rows, Row{Tags: tags, Time: utc(times[c.step]), Value: new(big.Int), Last: utc(c.stop)})
+				rows = append(rows, Row{Tags: tags, Time: utc(times[c.step]), Step: c.step, Value: new(big.Int), Last: utc(c.stop)})
 			}
 			rows[len(rows)-1].add(r.kind, c)
 		}

@@ -70,7 +70,7 @@ func (p *plan) sumsSQL(s shape) string {
 	}
 	byID, byText := measures+p.eachColumn(", t%d"), measures+p.eachColumn(", h%[1]d, min(t%[1]d) AS t%[1]d")
 	if s.step {
-		byID, byText = byID+", "+p.stepSQL()+" AS step", byText+", step"
+		byID, byText = byID+", "+p.steps.numberSQL(p.stop)+" AS step", byText+", step"
 	}
 	var parts []string
 	for _, t := range p.tiers {

@@ -3,7 +3,7 @@
 import { askAbout } from "./catalog.js";
 import { timeChart } from "./chart.js";
 import { missingDays, some } from "./panel.js";
-import { DAY, date, fromWall, offset, roughly, stamp, stepFor, stretch } from "./time.js";
+import { DAY, offset, stamp, stepFor, stretch } from "./time.js";
 import { share, total } from "./units.js";
 import { here } from "./url.js";
 
@@ -18,7 +18,7 @@ export const MOST_SERIES = 7;
 /** @param {{from: string, to: string, step_ms: number, rows: {time: string}[], others?: {time: string}[]}} answer @returns {number[]} */
 export function edgesOf({ from, to, step_ms: step, rows, others = [] }) {
   const start = Date.parse(from), end = Date.parse(to), edges = [];
-  // Steps of days may follow the calendar, and so shift by an hour when the clocks change.
+  // Steps of days follow the calendar, and so shift by an hour when the clocks change.
   const stated = new Map([...rows, ...others].map((row) => Date.parse(row.time)).map((time) => [Math.round((time - start) / step), time]));
   for (let time = start; (time = stated.get(edges.length) ?? time) < end; time += step) edges.push(time);
   // What a day of 25 hours leaves over is no step of its own.
@@ -72,25 +72,13 @@ export function stepChart(answer, key, naming, value, look) {
   }, missingDays(answer));
 }
 
-/** Adds up an answer's hours, or days, by their dates. @param {any} answer */
-function byDate(answer) {
-  const fold = (rows) => {
-    const dated = rows.map((row) => ({ ...row, date: date(Date.parse(row.time) + answer.step_ms / 2) }));
-    return [...Map.groupBy(dated, (row) => JSON.stringify([row.tags, row.date])).values()]
-      .map((day) => ({ tags: day[0].tags, time: stamp(fromWall(day[0].date)), value: total(day.map((row) => row.value)) }));
-  };
-  return { ...answer, step_ms: DAY, rows: fold(answer.rows), others: answer.others && fold(answer.others) };
-}
-
 /**
  * A counter's largest groups and, above them, all the others, so that the height is the true total.
  * @param {{name: string, by: string, from: string, to: string, where: string[]}} params
  * @param {Naming} naming @param {Partial<import("./chart.js").Chart>} look bars show the sums of days, and a stack rates
  */
 export function counterChart(params, naming, look) {
-  // Over recent data, the server's steps of a day stay 24 hours long when the clocks change.
-  const daily = look.shape === "bars", shifts = daily && offset(roughly(params.from)) !== offset(roughly(params.to));
-  const step = shifts ? "1h" : daily ? "1d" : stepFor(params, 120);
+  const daily = look.shape === "bars", step = daily ? "1d" : stepFor(params, 120);
   const answer = askAbout("sum", { ...params, step, top: MOST_SERIES }, async function withOthers(top, get) {
     if (total(top.rows.map((row) => row.value)) == top.total) return top;
     const all = await get("sum", { ...params, by: "", from: top.from, to: top.to, step });
@@ -102,5 +90,5 @@ export function counterChart(params, naming, look) {
     return { ...top, others };
   });
   const value = (row) => Number((daily ? row?.value : row?.per_second) ?? 0);
-  return stepChart(shifts ? byDate(answer) : answer, `${params.name} ${params.by}`, naming, value, { shape: "stack", ...look });
+  return stepChart(answer, `${params.name} ${params.by}`, naming, value, { shape: "stack", ...look });
 }

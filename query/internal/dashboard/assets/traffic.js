@@ -7,7 +7,7 @@ import { h } from "./dom.js";
 import { panel, some, tile } from "./panel.js";
 import { counterChart, edgesOf, groupsOf } from "./series.js";
 import { bar, label, pair, table } from "./table.js";
-import { MINUTE, duration, moment, stamp, stepFor } from "./time.js";
+import { MINUTE, duration, moment, now, stamp, stepFor } from "./time.js";
 import { amount, byteRate, bytes, percent, share, total } from "./units.js";
 import { drill, here, narrowed, param, picked, tagOf } from "./url.js";
 
@@ -60,9 +60,12 @@ function latestRate(scope) {
 
 /** A step that is filling counts for its whole length, so that its first seconds make no false peak. @param {Scope} scope */
 function peakRate(scope) {
-  const { rows, step_ms } = steps(scope), peak = rows.reduce((most, row) => (row.value > most.value ? row : most), rows[0]);
+  const { rows, step_ms, to } = steps(scope), end = Math.min(now(), Date.parse(to));
+  // A whole step has its own rate, since a day may have 23 or 25 hours.
+  const rate = (row) => (Date.parse(row.time) + step_ms <= end ? row.per_second : (Number(row.value) * 1000) / step_ms);
+  const peak = rows.reduce((most, row) => (rate(row) > rate(most) ? row : most), rows[0]);
   if (!peak) return [amount(0, byteRate)];
-  return [amount((Number(peak.value) * 1000) / step_ms, byteRate), stepName(Date.parse(peak.time), step_ms)];
+  return [amount(rate(peak), byteRate), stepName(Date.parse(peak.time), step_ms)];
 }
 
 /** @param {number} start @param {number} length */
