@@ -26,6 +26,11 @@ const (
 	secondCopy = 4096
 )
 
+// ErrDamaged follows the name of a file from which no positions can be read.
+var ErrDamaged = errors.New("is damaged: neither of its two copies passes its checksum")
+
+var errVersion = errors.New("has format version")
+
 // Mark is an open file of positions. It is not safe for concurrent use.
 type Mark struct {
 	file vfs.File
@@ -37,19 +42,15 @@ type Mark struct {
 func Open(fsys vfs.FS, name string, initial ...int64) (*Mark, []int64, error) {
 	data, err := vfs.ReadFile(fsys, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		one := encode(initial)
-		data = slices.Concat(one, make([]byte, secondCopy-len(one)), one)
+		data = encodeTwice(initial)
 		err = vfs.WriteFile(fsys, name, data)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	// The first copy is written first, so it is never the older.
-	positions, err := decode(data, len(initial))
+	positions, err := decodeEither(name, data, len(initial))
 	if err != nil {
-		if positions, _ = decode(data[min(secondCopy, len(data)):], len(initial)); positions == nil {
-			return nil, nil, fmt.Errorf("%s %w", name, err)
-		}
+		return nil, nil, err
 	}
 	f, err := fsys.Open(name)
 	if err != nil {
@@ -65,6 +66,20 @@ func Open(fsys vfs.FS, name string, initial ...int64) (*Mark, []int64, error) {
 		return nil, nil, errors.Join(m.err, f.Close())
 	}
 	return m, positions, nil
+}
+
+// Read returns the count positions in the named file, and changes nothing.
+func Read(fsys vfs.FS, name string, count int) ([]int64, error) {
+	data, err := vfs.ReadFile(fsys, name)
+	if err != nil {
+		return nil, err
+	}
+	return decodeEither(name, data, count)
+}
+
+// Reset durably replaces the named file, which must not be open, with a new one.
+func Reset(fsys vfs.FS, name string, positions ...int64) error {
+	return vfs.WriteFile(fsys, name, encodeTwice(positions))
 }
 
 // Set durably replaces the positions. After a failure the file holds either the
@@ -99,10 +114,27 @@ func encode(positions []int64) []byte {
 	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
 }
 
+func encodeTwice(positions []int64) []byte {
+	one := encode(positions)
+	return slices.Concat(one, make([]byte, secondCopy-len(one)), one)
+}
+
+// decodeEither prefers the first copy, which is written first and so is never the older.
+func decodeEither(name string, data []byte, count int) ([]int64, error) {
+	positions, err := decode(data, count)
+	if err == nil {
+		return positions, nil
+	}
+	if positions, secondErr := decode(data[min(secondCopy, len(data)):], count); secondErr == nil {
+		return positions, nil
+	}
+	return nil, fmt.Errorf("%s %w", name, err)
+}
+
 func decode(data []byte, count int) ([]int64, error) {
 	if len(data) >= headerSize+8*count {
 		if v := binary.LittleEndian.Uint32(data[4:]); string(data[:4]) == magic && v != version {
-			return nil, fmt.Errorf("has format version %d, and this release reads version %d", v, version)
+			return nil, fmt.Errorf("%w %d, and this release reads version %d", errVersion, v, version)
 		}
 		positions := make([]int64, count)
 		for i := range positions {
@@ -112,5 +144,5 @@ func decode(data []byte, count int) ([]int64, error) {
 			return positions, nil
 		}
 	}
-	return nil, errors.New("is damaged: neither of its two copies passes its checksum")
+	return nil, ErrDamaged
 }

@@ -10,6 +10,10 @@
 // failed fsync leaves the disk's state unknown, so it ends all writing until the
 // log is opened again.
 //
+// Damage costs only the records that it touches. [Log.Read] stops there with a
+// [CorruptError] that says where the next intact record is, and [Log.Salvage]
+// goes on from there. A damaged segment header costs nothing.
+//
 // A segment is named after its first position, as 16 hex digits and ".log".
 // All numbers are little-endian uint32, and checksums are CRC-32C:
 //
@@ -76,6 +80,13 @@ func (l *Log) End() int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.end
+}
+
+// Synced returns the position up to which the log is durable.
+func (l *Log) Synced() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.synced
 }
 
 // Err returns the failure that ended writing, if there was one.

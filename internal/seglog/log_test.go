@@ -1,7 +1,6 @@
 package seglog
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -71,52 +70,6 @@ func TestACrashKeepsWhatWasSyncedAndAPrefixOfTheRest(t *testing.T) {
 		}
 		if !fs.Tripped() {
 			return
-		}
-	}
-}
-
-func TestDamageIsNotTakenForATornTail(t *testing.T) {
-	const name = "log/0000000000000000.log"
-	fs := vfstest.New()
-	l := must(Open(fs, "log", 0))
-	for _, r := range []string{"first", "second", "last"} {
-		must(0, put(l, r))
-	}
-	lastAt := offset(0, l.End()) - recordHeaderSize - int64(len("last"))
-	for at := range offset(0, l.End()) {
-		damaged := fs.Reboot(nil)
-		data := must(vfs.ReadFile(damaged, name))
-		data[at] ^= 4
-		must(0, vfs.WriteFile(damaged, name, data))
-		var durable int64 // a later record vouches for all but the last
-		if at >= lastAt {
-			durable = l.End()
-		}
-		_, err := Open(damaged, "log", durable)
-		if e, ok := errors.AsType[*CorruptError](err); !ok || e.File != name || e.Offset > at || at-e.Offset > 22 {
-			t.Errorf("damage at %d: got %v", at, err)
-		}
-		if !bytes.Equal(must(vfs.ReadFile(damaged, name)), data) {
-			t.Errorf("damage at %d: Open changed the file", at)
-		}
-	}
-}
-
-func TestDamageInAnOlderSegmentIsReportedOnReading(t *testing.T) {
-	fs := vfstest.New()
-	for _, r := range []string{"a", "b", "c"} {
-		must(0, put(must(Open(fs, "log", 0)), r))
-	}
-	names := must(fs.List("log"))
-	for what, damage := range map[string]func(fs vfs.FS){
-		"checksum": func(fs vfs.FS) { must(must(fs.Open("log/"+names[0])).WriteAt([]byte("x"), 32)) },
-		"missing":  func(fs vfs.FS) { must(0, fs.Remove("log/"+names[1])) },
-		"removed?": func(fs vfs.FS) { must(0, fs.Remove("log/"+names[0])) },
-	} {
-		damaged := fs.Reboot(nil)
-		damage(damaged)
-		if _, err := records(must(Open(damaged, "log", 0)), 0); err == nil || !strings.Contains(err.Error(), what) {
-			t.Errorf("want an error with %q, got %v", what, err)
 		}
 	}
 }

@@ -1,10 +1,6 @@
 package seglog
 
 import (
-	"bytes"
-	"fmt"
-	"hash/crc32"
-	"io"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,8 +9,9 @@ import (
 )
 
 // Open opens or creates the log in dir, and cuts off what a crash left half
-// written. The caller knows that the log once reached position durable: a bad
-// record before it is damage, and a log with no segment left resumes there.
+// written. The caller knows that the log once reached position durable: a bad or
+// missing record before it is damage, which stays in the log for [Log.Read] to
+// report, and new records follow it.
 func Open(fs vfs.FS, dir string, durable int64) (*Log, error) {
 	if err := fs.MakeDir(dir); err != nil {
 		return nil, err
@@ -45,70 +42,21 @@ func Open(fs vfs.FS, dir string, durable int64) (*Log, error) {
 	return l, nil
 }
 
+// findEnd returns the first position, at or past all that is known to have been
+// durable, at which the last segment has no intact record.
 func (l *Log) findEnd(durable int64) (int64, error) {
-	base := l.last()
-	data, err := readAll(l.fs, l.file(base))
+	seg, err := loadSegment(l.fs, l.file(l.last()), l.last())
 	if err != nil {
 		return 0, err
 	}
-	// A header is synced before any record follows it, so alone it may be torn.
-	pos := base
-	if len(bytes.TrimRight(data, "\x00")) > segmentHeaderSize {
-		salt, err := parseSegmentHeader(l.file(base), data)
-		if err != nil {
-			return 0, err
+	end := max(durable, seg.base)
+	for r := range seg.records(seg.base) {
+		// A record vouches for all that was synced before it was written.
+		if r.pos <= end {
+			end = max(end, r.end)
+		} else if r.synced > end {
+			end = seg.endOfRun(r.synced)
 		}
-		rest := data[segmentHeaderSize:]
-		for n := recordLength(rest, salt, pos); n > 0; n = recordLength(rest, salt, pos) {
-			rest, pos = rest[n:], pos+int64(n)
-		}
-		durable = max(durable, lastDurable(rest, salt, pos))
 	}
-	if pos < durable {
-		return 0, &CorruptError{l.file(base), offset(base, pos), fmt.Sprintf(
-			"no valid record is there, yet the log was durable for %d bytes more", durable-pos)}
-	}
-	return pos, nil
-}
-
-// recordLength returns the size of the intact record that data starts with, or 0.
-func recordLength(data []byte, s salt, pos int64) int {
-	if len(data) < recordHeaderSize {
-		return 0
-	}
-	h, ok := parseRecordHeader(data, s, pos)
-	n := recordHeaderSize + int(h.length)
-	if !ok || n > len(data) || crc32.Checksum(data[recordHeaderSize:n], castagnoli) != h.checksum {
-		return 0
-	}
-	return n
-}
-
-// lastDurable looks for intact records past a bad one at pos, and returns how
-// far they say that the log had been synced.
-func lastDurable(rest []byte, s salt, pos int64) (durable int64) {
-	for i := 1; i < len(rest); {
-		n := recordLength(rest[i:], s, pos+int64(i))
-		if n > 0 {
-			h, _ := parseRecordHeader(rest[i:], s, pos+int64(i))
-			durable = pos + int64(i) - int64(h.unsynced)
-		}
-		i += max(n, 1)
-	}
-	return durable
-}
-
-func readAll(fs vfs.FS, name string) ([]byte, error) {
-	f, err := fs.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }() // only read
-	size, err := f.Size()
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, size)
-	_, err = io.ReadFull(io.NewSectionReader(f, 0, size), data)
-	return data, err
+	return end, nil
 }

@@ -1,11 +1,17 @@
 package seglog
 
-import "errors"
+import (
+	"errors"
+	"io/fs"
+)
 
 // Every segment but the active one is durable, and holds the records between
 // its base and the next one's. These methods keep it so.
 
 func (l *Log) startSegment() error {
+	if err := l.fs.MakeDir(l.dir); err != nil { // it may have been removed since Open
+		return err
+	}
 	f, err := l.fs.CreateJournal(l.file(l.end))
 	if err != nil {
 		return err
@@ -44,11 +50,20 @@ func (l *Log) seal() {
 }
 
 func (l *Log) remove(base int64) error {
-	if err := l.fs.Remove(l.file(base)); err != nil {
+	if err := unlessMissing(l.fs.Remove(l.file(base))); err != nil {
 		return err
 	}
 	// One at a time, so that a crash leaves no gap between segments.
-	return l.fs.SyncDir(l.dir)
+	return unlessMissing(l.fs.SyncDir(l.dir))
+}
+
+// unlessMissing drops the error that a file is gone. That is damage, which only
+// a reader of its records needs to hear of.
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // Trim frees disk space that only records before pos take. It needs none itself.
@@ -104,9 +119,13 @@ func (l *Log) cutAt(end int64) error {
 	}
 	f, err := l.fs.Open(l.file(l.last()))
 	if err != nil {
-		return err
+		return unlessMissing(err)
 	}
-	if err = f.Truncate(offset(l.last(), end)); err == nil {
+	size, err := f.Size()
+	if err == nil {
+		err = f.Truncate(min(size, offset(l.last(), end))) // damage may have left it shorter
+	}
+	if err == nil {
 		err = f.Sync()
 	}
 	return errors.Join(err, f.Close())
