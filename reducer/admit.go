@@ -12,6 +12,7 @@ type generation struct {
 	ids        map[idKey]uint32 // → the checksum of the body
 	journalEnd int64
 	dirty      bool
+	owed       owed
 }
 
 // An entry of generation.ids takes about this much.
@@ -117,6 +118,7 @@ func (r *Reducer) count(b *batch, end int64) (cutDue bool) {
 	if len(b.ID) > 0 {
 		live.ids[keyOf(b.ID)] = b.checksum
 	}
+	live.owed.add(r.now().UnixMilli(), b.timeMS)
 	live.journalEnd, live.dirty = max(live.journalEnd, end), true
 	return r.cutDue()
 }

@@ -132,7 +132,10 @@ func (r *Reducer) stage(g *generation, events *eventEncoder, ids idRun) error {
 			return err
 		}
 	}
-	return errors.Join(r.outbox.Sync(r.outbox.End()), r.idLog.Sync(r.idLog.End()))
+	if err := errors.Join(r.outbox.Sync(r.outbox.End()), r.idLog.Sync(r.idLog.End())); err != nil {
+		return err
+	}
+	return r.recordFlush(g, events.metrics, events.sets)
 }
 
 func (r *Reducer) markFailed(err error) error {

@@ -38,9 +38,10 @@ type eventEncoder struct {
 }
 
 type eventSchema struct {
-	kind flat.Kind
-	head []byte   // an event from its kind to the brace that opens its tags
-	keys [][]byte // quoted
+	kind   flat.Kind
+	window int64
+	head   []byte   // an event from its kind to the brace that opens its tags
+	keys   [][]byte // quoted
 }
 
 func (e *eventEncoder) group(g *group) error {
@@ -100,7 +101,7 @@ func (e *eventEncoder) parseSchema(schema []byte) eventSchema {
 		key, keyIDs = nextID(keyIDs)
 		keys = append(keys, e.quote(key))
 	}
-	return eventSchema{kind, append(head, `"tags":{`...), keys}
+	return eventSchema{kind, window, append(head, `"tags":{`...), keys}
 }
 
 func (e *eventEncoder) series(g *group, s series) error {
@@ -130,17 +131,17 @@ func (e *eventEncoder) series(g *group, s series) error {
 	case flat.Histogram:
 		out = appendBuckets(append(out, `"buckets":`...), g.histograms[cell-1])
 	case flat.Set:
-		return e.set(append(out, `"partial":"`...), g.sets[cell-1])
+		return e.set(append(out, `"partial":"`...), g.sets[cell-1], schema.window)
 	}
 	e.event = out
-	return e.metrics.add(out)
+	return e.metrics.add(out, schema.window, schema.window+e.windowMS)
 }
 
-func (e *eventEncoder) set(head []byte, s *bitmapagg.Set) error {
+func (e *eventEncoder) set(head []byte, s *bitmapagg.Set, window int64) error {
 	for partial := range s.Split(maxPartialBytes) {
 		e.event = append(base64.StdEncoding.AppendEncode(head, partial), '"')
 		head = e.event[:len(head)]
-		if err := e.sets.add(e.event); err != nil {
+		if err := e.sets.add(e.event, window, window+e.windowMS); err != nil {
 			return err
 		}
 	}

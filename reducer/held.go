@@ -29,11 +29,17 @@ type holds struct {
 	seal   bool  // nothing new is held
 	err    error // only a restart gets past it
 	closed bool
+	// handedOver is when a batch may last have left for its home, in Unix milliseconds.
+	handedOver int64
 }
 
 // add returns once the record is durable. Limit is on the bytes of all queues.
 func (h *holds) add(home string, record []byte, limit int64) error {
-	q, err := h.reserve(home, int64(len(record)), limit)
+	e, _, err := parseEnvelope(record)
+	if err != nil {
+		return err
+	}
+	q, err := h.reserve(home, &e, int64(len(record)), limit)
 	if err != nil {
 		return err
 	}
@@ -52,7 +58,7 @@ func (h *holds) add(home string, record []byte, limit int64) error {
 	return nil
 }
 
-func (h *holds) reserve(home string, bytes, limit int64) (q *queue, err error) {
+func (h *holds) reserve(home string, e *envelope, bytes, limit int64) (q *queue, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch q = h.queues[home]; {
@@ -73,6 +79,10 @@ func (h *holds) reserve(home string, bytes, limit int64) (q *queue, err error) {
 			return nil, err
 		}
 	}
+	if q.bytes() == 0 {
+		q.owed = owed{}
+	}
+	q.owed.add(e.receivedMS, e.timeMS)
 	q.arriving += bytes
 	return q, nil
 }

@@ -11,7 +11,7 @@ import (
 
 type metrics struct {
 	batches, points, duplicates, future, overflowed prometheus.Counter
-	events, cutFailures                             prometheus.Counter
+	events, cutFailures, progressFailures           prometheus.Counter
 	forwarded, held, handedOver, handoffFailures    prometheus.Counter
 	rehomed, inDoubt, heldConflicts                 prometheus.Counter
 	refused, delivered, deliveryFailures            *prometheus.CounterVec
@@ -37,6 +37,7 @@ func newMetrics(registry prometheus.Registerer) metrics {
 		overflowed:       counter("hicam_points_overflowed_total", "Points added to an overflow row, their app being past its cap on series."),
 		events:           counter("hicam_events_total", "Events committed to the outbox."),
 		cutFailures:      counter("hicam_cut_failures_total", "Flushes that could not be stored, and are tried again."),
+		progressFailures: counter("hicam_progress_failures_total", "Progress records that could not be written."),
 		forwarded:        counter("hicam_batches_forwarded_total", "Batches that their home took while the sender waited here."),
 		held:             counter("hicam_batches_held_total", "Batches made durable here for another home."),
 		handedOver:       counter("hicam_batches_handed_over_total", "Held batches that their home has taken, or had before."),

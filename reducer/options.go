@@ -22,6 +22,10 @@ type Options struct {
 	// Sinks each get every event. A sink's name (letters, digits, - and _) keeps
 	// its place in the outbox across restarts.
 	Sinks map[string]Sink
+	// Progress has, under a sink's name, where the records go that tell its readers
+	// what it has been given; see wire.Progress. They are written beside the events,
+	// from another goroutine, and a failure never holds up delivery.
+	Progress map[string]Sink
 	// Rules are the defaults if nil.
 	Rules *Rules
 

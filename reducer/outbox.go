@@ -43,10 +43,15 @@ type blockWriter struct {
 	run
 	outbox        *seglog.Log
 	lines, packed []byte
+	span          wire.Span // of the events added; End is 0 before the first
 }
 
-// add takes an event's fields after its id, without braces.
-func (w *blockWriter) add(fields []byte) error {
+// add takes an event's fields after its id, without braces, and the bounds of its window.
+func (w *blockWriter) add(fields []byte, from, to int64) error {
+	if w.span.End > 0 {
+		from, to = min(from, w.span.From), max(to, w.span.To)
+	}
+	w.span = wire.Span{End: w.next + 1, From: from, To: to}
 	line := append(append(append(w.lines, eventPrefix...), w.id...), '-')
 	line = append(strconv.AppendUint(line, w.next, 10), `",`...)
 	w.lines = append(append(line, fields...), "}\n"...)

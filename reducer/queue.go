@@ -25,6 +25,7 @@ type queue struct {
 	arriving     int64     // bytes on their way into the log
 	moving       bool      // as far as is known, its home takes batches
 	movedAt      time.Time // when pos last moved, or the queue was opened
+	owed         owed      // all that it has held since it was last empty
 	busy         bool      // a goroutine is handing it over, and owns absence
 
 	absence absence
@@ -68,8 +69,21 @@ func (h *holds) open(home string) (*queue, error) {
 		return nil, errors.Join(err, m.Close())
 	}
 	q := &queue{home: home, log: log, mark: m, pos: at[0], durable: log.End(), movedAt: time.Now()}
+	q.recallOwed()
 	h.queues[home] = q
 	return q, nil
+}
+
+// recallOwed goes by the first batch, as the others were acknowledged after that
+// one arrived. If it cannot be read, nothing is known of their times.
+func (q *queue) recallOwed() {
+	q.owed.any = q.pos < q.durable
+	_ = q.log.Read(q.pos, q.durable, func(record []byte, _ int64) error {
+		if e, _, err := parseEnvelope(record); err == nil {
+			q.owed = owed{true, e.receivedMS, e.timeMS}
+		}
+		return seglog.ErrStop
+	})
 }
 
 // advance durably forgets the records before pos.
@@ -82,6 +96,7 @@ func (h *holds) advance(q *queue, pos int64) error {
 	defer h.mu.Unlock()
 	if h.fail(err); err == nil {
 		q.pos, q.movedAt = pos, time.Now()
+		h.handedOver = q.movedAt.UnixMilli()
 	}
 	return err
 }

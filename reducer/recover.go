@@ -23,7 +23,7 @@ func (r *Reducer) path(names ...string) string {
 // recover brings the directory back to its last commit, and the memory to what
 // was acknowledged since.
 func (r *Reducer) recover() error {
-	for _, step := range []func() error{r.openCommit, r.openLogs, r.openCursors, r.openHolds, r.recallIDs, r.replay} {
+	for _, step := range []func() error{r.openCommit, r.openHistory, r.openLogs, r.openCursors, r.forgetOldRuns, r.openHolds, r.recallIDs, r.replay} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -50,6 +50,9 @@ func (r *Reducer) openCommit() error {
 	}
 	r.commitMark, r.committed, r.closers = m, commit{at[0], at[1], at[2]}, append(r.closers, m)
 
+	if idErr == nil && r.opts.Cluster != nil {
+		r.held.handedOver = r.now().UnixMilli() // the last run may have, and not lived to say so
+	}
 	if errors.Is(idErr, fs.ErrNotExist) {
 		id = []byte(randomID(16) + "\n")
 		idErr = vfs.WriteFile(disk, r.path("id"), id)
@@ -157,6 +160,7 @@ func (r *Reducer) replay() error {
 		if err := b.decode(body, nil); err != nil {
 			return err
 		}
+		r.live.owed.add(b.receivedMS, b.timeMS)
 		// If this cut fails, as on a full disk, the reducer must still start and
 		// deliver; the cut is tried again then, and reported.
 		if replayed++; r.count(b, end) && r.cutErr == nil {

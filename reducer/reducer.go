@@ -10,6 +10,8 @@
 //     commits them together with the journal position that they cover.
 //  5. Deliver (deliver.go): each sink gets the committed events, again and
 //     again with the same ids, until it has acknowledged them.
+//  6. State (progress.go, history.go): a progress record tells the sink's readers
+//     which events they should now have.
 //
 // [Open] discards what was not committed and replays the journal from there.
 //
@@ -46,6 +48,8 @@ type Reducer struct {
 	journal, outbox, idLog *seglog.Log
 	commitMark             *mark.Mark
 	cursors                []*cursor
+	history                history
+	progressWriters        []*progressWriter
 	held                   holds
 	leaving                leaving
 	closers                []io.Closer
@@ -99,6 +103,7 @@ func Open(opts Options) (*Reducer, error) {
 	if r.opts.Cluster != nil {
 		r.loops.Go(func() { r.handOverLoop(ctx) })
 	}
+	r.startProgress(ctx)
 	return r, nil
 }
 
@@ -168,7 +173,9 @@ func (r *Reducer) Close(ctx context.Context) error {
 	if held, _ := r.held.backlog(); len(held) > 0 {
 		heldErr = fmt.Errorf("batches stay held for other reducers; bytes by home: %v", held)
 	}
-	return errors.Join(cutErr, deliverErr, heldErr, r.closeFiles())
+	filesErr := r.closeFiles() // after which nothing more can be held
+	r.finishProgress()
+	return errors.Join(cutErr, deliverErr, heldErr, filesErr)
 }
 
 func (r *Reducer) closeFiles() (err error) {
