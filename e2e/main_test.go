@@ -21,6 +21,7 @@ import (
 var (
 	sharedDir      string
 	sharedServices []*services.Service
+	sharedCluster  *services.KafkaCluster
 	starting       sync.Mutex // guards the services' starts, and their list
 
 	kafkaOnce     = serviceOnce("kafka", services.StartKafka)
@@ -38,7 +39,10 @@ func TestMain(m *testing.M) {
 	for _, s := range sharedServices {
 		s.Stop()
 	}
-	if code != 0 && len(sharedServices) > 0 {
+	if sharedCluster != nil {
+		sharedCluster.Kill()
+	}
+	if code != 0 && (len(sharedServices) > 0 || sharedCluster != nil) {
 		fmt.Fprintln(os.Stderr, "the services' logs and data are kept in", sharedDir)
 	} else {
 		_ = os.RemoveAll(sharedDir)
@@ -59,6 +63,21 @@ func serviceOnce(name string, start func(context.Context, string, ...string) (*s
 func sharedKafka(t testing.TB) *services.Service {
 	t.Helper()
 	return runningService(t, kafkaOnce)
+}
+
+// sharedKafkaCluster returns three brokers, all running. Its tests do not run in parallel.
+func sharedKafkaCluster(t testing.TB) *services.KafkaCluster {
+	t.Helper()
+	var err error
+	if sharedCluster == nil {
+		sharedCluster, err = services.StartKafkaCluster(t.Context(), filepath.Join(sharedDir, "kafka-cluster"))
+	} else {
+		err = sharedCluster.Start(t.Context())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return sharedCluster
 }
 
 func sharedZooKeeper(t testing.TB) *services.Service {

@@ -11,12 +11,7 @@ import (
 
 // Whatever a client can observe, such as the size limit of a record, keeps Kafka's default, except
 // that a new consumer group does not wait for more members.
-const kafkaConfig = `process.roles=broker,controller
-node.id=1
-listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
-advertised.listeners=PLAINTEXT://%[1]s
-controller.listener.names=CONTROLLER
-controller.quorum.voters=1@%[2]s
+const kafkaConfig = `controller.listener.names=CONTROLLER
 log.dirs=` + dataDir + `
 offsets.topic.replication.factor=1
 offsets.topic.num.partitions=1
@@ -27,6 +22,13 @@ share.coordinator.state.topic.min.isr=1
 group.initial.rebalance.delay.ms=0
 broker.heartbeat.interval.ms=500
 log.cleaner.dedupe.buffer.size=8388608
+`
+
+const singleKafkaConfig = kafkaConfig + `process.roles=broker,controller
+node.id=1
+listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
+advertised.listeners=PLAINTEXT://%[1]s
+controller.quorum.voters=1@%[2]s
 `
 
 const kafkaClusterID = "aGljYW0tbG9jYWwtdGVzdA"
@@ -47,15 +49,18 @@ func StartKafkaOn(ctx context.Context, port int, dir string, properties ...strin
 	if err != nil {
 		return nil, fmt.Errorf("start Kafka: %w", err)
 	}
-	s := &Service{
-		Addr: addrs[0], name: "Kafka", dir: dir,
-		java: javaArgs(classpath, "512m",
+	return kafkaNode(classpath, "512m", addrs[0], dir).configureAndStart(ctx, fmt.Sprintf(singleKafkaConfig, addrs[0], addrs[1]), properties)
+}
+
+func kafkaNode(classpath, heap, addr, dir string) *Service {
+	return &Service{
+		Addr: addr, name: "Kafka", dir: dir,
+		java: javaArgs(classpath, heap,
 			"-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info", "kafka.Kafka", configFile),
 		prepare: func(ctx context.Context) error { return formatKafka(ctx, classpath, dir) },
 		// The log, unlike a request, works whatever security the properties ask for.
 		ready: func(log []byte) bool { return bytes.Contains(log, []byte("Kafka Server started")) },
 	}
-	return s.configureAndStart(ctx, fmt.Sprintf(kafkaConfig, addrs[0], addrs[1]), properties)
 }
 
 func formatKafka(ctx context.Context, classpath, dir string) error {

@@ -1,4 +1,4 @@
-// Package services runs a real Apache Kafka broker and a real ZooKeeper on loopback, for tests,
+// Package services runs real Apache Kafka brokers and a real ZooKeeper on loopback, for tests,
 // benchmarks and trying HiCam out. It needs Java 17 and Maven on the PATH.
 //
 // A service keeps its configuration, its data and server.log in the directory that it is given. It
@@ -48,10 +48,11 @@ type Service struct {
 // standard input closes. Only the parent holds the other end, so not even its SIGKILL leaves a JVM.
 const tether = `exec 3<&0; (read -r _ <&3; kill -KILL 0) & exec "$@" </dev/null`
 
-// Start runs a stopped service again, on the same port and data, and waits until it serves. It does
-// nothing to one that is running.
+// Start runs a stopped service again, on the same port and data, and waits until it serves. It
+// thaws one that is frozen, and does nothing to one that is running.
 func (s *Service) Start(ctx context.Context) error {
 	if s.running() {
+		s.Thaw()
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
@@ -135,12 +136,32 @@ func (s *Service) Stop() {
 	if !s.running() {
 		return
 	}
-	_ = s.process.Signal(syscall.SIGTERM) // fails only if it has just exited
+	s.signal(syscall.SIGTERM)
+	s.Thaw()
 	select {
 	case <-s.exited:
 	case <-time.After(stopLimit):
-		_ = s.process.Kill()
+		s.Kill()
+	}
+}
+
+// Kill ends the service as a crash would, and waits until it is gone.
+func (s *Service) Kill() {
+	if s.running() {
+		s.signal(syscall.SIGKILL)
 		<-s.exited
+	}
+}
+
+// Freeze suspends the service. Its port still accepts connections, but nothing answers.
+func (s *Service) Freeze() { s.signal(syscall.SIGSTOP) }
+
+// Thaw lets a frozen service go on.
+func (s *Service) Thaw() { s.signal(syscall.SIGCONT) }
+
+func (s *Service) signal(sig syscall.Signal) {
+	if s.running() {
+		_ = s.process.Signal(sig) // fails only if it has just exited
 	}
 }
 
