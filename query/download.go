@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/respond"
 	"github.com/hicam/hicam/internal/tarball"
 	"github.com/hicam/hicam/query/internal/ask"
@@ -20,7 +21,10 @@ func (s *Service) backup(w http.ResponseWriter, r *http.Request) {
 		if err := s.store.Backup(r.Context(), filepath.Join(dir, storeDir)); err != nil {
 			return err
 		}
-		return s.sets.Backup(r.Context(), filepath.Join(dir, setsDir))
+		if err := s.sets.Backup(r.Context(), filepath.Join(dir, setsDir)); err != nil {
+			return err
+		}
+		return s.clock.Backup(filepath.Join(dir, clockFile))
 	})
 }
 
@@ -44,7 +48,7 @@ func exportRange(query string, zone *time.Location) (from, to time.Time, err err
 			return from, to, ask.Errorf(ask.ErrInvalid, "unknown or repeated parameter %.40q; this route takes from and to", name)
 		}
 	}
-	now := time.Now()
+	now := clock.Now()
 	from, fromErr := ask.ParseTime(cmp.Or(params.Get("from"), "1970-01-01T00:00:00Z"), now, zone)
 	to, toErr := ask.ParseTime(cmp.Or(params.Get("to"), now.Add(2*time.Hour).Format(time.RFC3339)), now, zone)
 	switch {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/query/internal/alerts"
 	"github.com/hicam/hicam/query/internal/feed"
@@ -19,8 +20,9 @@ import (
 	"github.com/hicam/hicam/sink"
 )
 
-// The directories of a Service. A backup has the first two.
+// What is in the directory of a Service. A backup has the first three.
 const (
+	clockFile  = "clock"
 	storeDir   = "store"
 	setsDir    = "sets"
 	alertsDir  = "alerts"
@@ -31,6 +33,7 @@ const (
 type Service struct {
 	opts                  Options
 	config                atomic.Pointer[config.Config]
+	clock                 *clock.Clock
 	store                 *store.Store
 	sets                  *sets.Store
 	metricsFeed, setsFeed *feed.Feed
@@ -59,7 +62,7 @@ func Open(opts Options) (*Service, error) {
 	if len(opts.Kafka.Brokers) > 0 {
 		connect = s.followKafka
 	}
-	for _, step := range []func() error{s.openStores, s.openFeeds, connect, s.startAlerts} {
+	for _, step := range []func() error{s.openClock, s.openStores, s.keepClock, s.openFeeds, connect, s.startAlerts} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
@@ -76,12 +79,13 @@ func (s *Service) openStores() (err error) {
 	o := s.opts
 	s.store, err = store.Open(store.Options{
 		Dir: s.path(storeDir), MemoryBytes: o.MemoryBytes / 4 * 3, Config: s.settings, Logger: o.Logger, Metrics: o.Metrics, Archive: !o.Replica,
+		Clock: s.clock,
 	})
 	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.store.Close)
-	s.sets, err = sets.Open(sets.Options{Dir: s.path(setsDir), MemoryBytes: o.MemoryBytes / 4, Config: s.settings, Logger: o.Logger, Metrics: o.Metrics})
+	s.sets, err = sets.Open(sets.Options{Dir: s.path(setsDir), MemoryBytes: o.MemoryBytes / 4, Config: s.settings, Logger: o.Logger, Metrics: o.Metrics, Clock: s.clock})
 	if err != nil {
 		return err
 	}
@@ -105,6 +109,7 @@ func (s *Service) feeds() []*feed.Feed { return []*feed.Feed{s.metricsFeed, s.se
 func (s *Service) startAlerts() (err error) {
 	s.alerter, err = alerts.New(alerts.Options{
 		Dir: s.path(alertsDir), Store: s.store, Feed: s.metricsFeed.State, Config: s.settings, Logger: s.opts.Logger, Metrics: s.opts.Metrics,
+		Clock: s.clock,
 	})
 	if err == nil {
 		s.loops.Go(func() { s.alerter.Run(s.running) })

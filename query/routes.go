@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/respond"
 	"github.com/hicam/hicam/query/internal/api"
 	"github.com/hicam/hicam/query/internal/dashboard"
@@ -19,10 +20,10 @@ func (s *Service) Mount(readers, writers chi.Router) {
 	writers.With(s.whileOpen, s.inTime).Method(http.MethodPost, "/v1/distinct/import", s.sets.ImportHandler(s.write))
 	r := readers.With(s.whileOpen, s.inTime)
 	api.Mount(r, api.Options{
-		Store: s.store, Sets: s.sets, Config: s.settings, MetricsFeed: s.metricsFeed.State, SetsFeed: s.setsFeed.State, Now: time.Now,
+		Store: s.store, Sets: s.sets, Config: s.settings, MetricsFeed: s.metricsFeed.State, SetsFeed: s.setsFeed.State, Now: clock.Now,
 	})
 	prom.Mount(r, prom.Options{
-		Store: s.store, Sets: s.sets, Config: s.settings, MetricsFeed: s.metricsFeed.State, SetsFeed: s.setsFeed.State, Now: time.Now,
+		Store: s.store, Sets: s.sets, Config: s.settings, MetricsFeed: s.metricsFeed.State, SetsFeed: s.setsFeed.State, Now: clock.Now,
 		Window: s.opts.Window,
 	})
 	r.Method(http.MethodGet, "/v1/alerts", s.alerter)

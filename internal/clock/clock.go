@@ -35,6 +35,9 @@ const (
 	jitter = time.Second
 )
 
+// written is when this package was written. No earlier date can be the present.
+var written = time.Date(2026, time.December, 30, 0, 0, 0, 0, time.UTC)
+
 // Options say where a Clock is kept.
 type Options struct {
 	File   string           // in a directory that exists by the first Save
@@ -114,7 +117,20 @@ func (c *Clock) Witness(newest time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.origin == fromWall || c.origin == fromWitness && newest.After(c.state.running) {
-		c.state, c.origin = stateAt(newest), fromWitness
+		c.state, c.origin = stateAt(later(newest, earlier(written, c.opts.Wall()))), fromWitness
+		c.state.running = newest
+	}
+}
+
+// Suspect tells the clock that even the newest thing there is, of this date, is past
+// retention. If that date may be the present (see [Reading.MayBeNow]), the clock ages
+// things from there.
+func (c *Clock) Suspect(newest time.Time) {
+	mayBeNow := c.Read().MayBeNow(newest)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if mayBeNow && newest.Before(c.state.lowest.at) {
+		c.state.lowest = estimate{at: newest}
 	}
 }
 
@@ -147,7 +163,7 @@ func (c *Clock) Read() Reading {
 	}
 	return Reading{
 		Wall: wall, Steady: earlier(believed, regained), Running: s.running,
-		Expected: s.expected.at, lowest: s.lowest.at, doubted: s.expected.doubted,
+		Expected: s.expected.at, lowest: s.lowest.at, doubted: s.expected.doubted, young: s.uptime < settleTime,
 	}
 }
 

@@ -46,6 +46,7 @@ func (c *Clock) Expose(registry prometheus.Registerer, role string) {
 		opts := prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: prometheus.Labels{"role": role}}
 		promauto.With(registry).NewGaugeFunc(opts, func() float64 { return read(c.Read()).Seconds() })
 	}
+	gauge("hicam_clock_time_seconds", "The wall clock, as Unix time.", func(r Reading) time.Duration { return r.Wall.Sub(time.Unix(0, 0)) })
 	gauge("hicam_clock_skew_seconds", "How far the wall clock is ahead of the time that the server expects; negative if behind.", Reading.Skew)
 	gauge("hicam_retention_lag_seconds", "How far the time that retention goes by is behind the wall clock.",
 		func(r Reading) time.Duration { return r.Wall.Sub(r.Steady) })

@@ -25,6 +25,7 @@ type Reading struct {
 
 	lowest  time.Time
 	doubted time.Duration
+	young   bool // the clock has run for less than settleTime
 }
 
 // Skew is how far the wall clock is ahead of the expected time; negative if behind.
@@ -36,6 +37,11 @@ func (r Reading) Jumped() bool { return r.Skew().Abs() > Tolerance && r.doubted 
 
 // Latest is the latest that the time may be.
 func (r Reading) Latest() time.Time { return later(r.Wall, r.Expected) }
+
+// MayBeNow reports whether a date that looks long past may be the present. In its
+// first hour a clock has little but the wall clock's word for the time, and a new
+// directory may have been made under one that is years ahead.
+func (r Reading) MayBeNow(t time.Time) bool { return r.young && !t.Before(written) }
 
 // RunSince estimates for how long the server has run since a date: a jump or a
 // downtime that is not yet believed adds nothing.
@@ -55,6 +61,7 @@ func (r Reading) MayBeWithin(t time.Time, age time.Duration) bool {
 type Source interface {
 	Read() Reading
 	Witness(newest time.Time)
+	Suspect(newest time.Time)
 }
 
 // Trusted is a Source that believes whatever a function says.
@@ -68,3 +75,6 @@ func (now Trusted) Read() Reading {
 
 // Witness does nothing.
 func (Trusted) Witness(time.Time) {}
+
+// Suspect does nothing.
+func (Trusted) Suspect(time.Time) {}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/internal/vfs"
 	"github.com/hicam/hicam/query/internal/ask"
@@ -36,7 +37,8 @@ type Options struct {
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer // may be nil
 	Dir     string
-	Now     func() time.Time // nil: time.Now
+	Now     func() time.Time // nil: clock.Now
+	Clock   clock.Source     // nil believes Now
 }
 
 // Alerter keeps the alerts. All but published belongs to Run's goroutine.
@@ -52,7 +54,10 @@ type Alerter struct {
 // New takes up the alerts that were open when the last process ended.
 func New(opts Options) (*Alerter, error) {
 	if opts.Now == nil {
-		opts.Now = time.Now
+		opts.Now = clock.Now
+	}
+	if opts.Clock == nil {
+		opts.Clock = clock.Trusted(opts.Now)
 	}
 	if err := vfs.Disk.MakeDir(opts.Dir); err != nil {
 		return nil, err
@@ -105,14 +110,14 @@ func (a *Alerter) round(ctx context.Context) {
 		a.metrics.failures.WithLabelValues("save").Inc()
 		problems = append(problems, fmt.Sprintf("The alerts cannot be saved: %v", err))
 	}
-	undelivered := a.sender.send(ctx, &c.config.Alerts, a.ledger, c.now)
+	undelivered := a.sender.send(ctx, &c.config.Alerts, a.ledger, c.clock.Latest())
 	if ctx.Err() != nil {
 		return
 	}
 	if len(undelivered) == 0 {
-		a.ledger.forget(c.now.Add(-repeatResolved))
+		a.ledger.forget(c.clock.Steady.Add(-repeatResolved))
 	} else {
-		a.ledger.forget(c.now.Add(-time.Duration(c.config.Alerts.ExpireAfter)))
+		a.ledger.forget(c.clock.Steady.Add(-time.Duration(c.config.Alerts.ExpireAfter)))
 	}
 	a.publish(&status{
 		EvaluatedAt: new(c.now.In(c.config.Location())), Stale: c.stale, Rules: len(rules),
@@ -124,7 +129,8 @@ func (a *Alerter) round(ctx context.Context) {
 type check struct {
 	store  Store
 	config *config.Config
-	now    time.Time
+	clock  clock.Reading
+	now    time.Time // on the wall clock
 	// settled is the time up to which punctual senders' bytes are all in the store.
 	settled time.Time
 	stale   bool
@@ -133,10 +139,12 @@ type check struct {
 
 func (a *Alerter) newCheck() *check {
 	// Read before any question, so that it promises no more than the answers hold.
-	feed, now, cfg := a.opts.Feed(), a.opts.Now(), a.opts.Config()
+	feed, reading, cfg := a.opts.Feed(), a.opts.Clock.Read(), a.opts.Config()
+	now := reading.Wall
 	report, silence := time.Duration(cfg.Alerts.ReportInterval), time.Duration(cfg.Alerts.MaxSilence)
-	c := &check{store: a.opts.Store, config: cfg, now: now, settled: now.Add(-report), stale: true, gaps: feed.Gaps}
-	if feed.Stalled || feed.AsOf.IsZero() || silence > 0 && now.Sub(feed.LastEvent) > silence {
+	c := &check{store: a.opts.Store, config: cfg, clock: reading, now: now, settled: now.Add(-report), stale: true, gaps: feed.Gaps}
+	// After a jump of the clock, the rules look at a time that has no bytes.
+	if reading.Jumped() || feed.Stalled || feed.AsOf.IsZero() || silence > 0 && now.Sub(feed.LastEvent) > silence {
 		a.freshFrom = time.Time{}
 		return c
 	}

@@ -96,5 +96,5 @@ func (a *arrival) decode() (err error) {
 }
 
 func (c calendar) windowExpired(id shelfID) bool {
-	return id.StartMS+id.WidthMS < c.now.Add(-windowsKept).UnixMilli()
+	return !c.clock.MayBeWithin(time.UnixMilli(id.StartMS+id.WidthMS), windowsKept)
 }

@@ -3,6 +3,7 @@ package sets
 import (
 	"time"
 
+	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/query/internal/ask"
 )
@@ -60,14 +61,15 @@ func (p Period) Bounds(t time.Time, zone *time.Location) (from, to time.Time) {
 // A calendar is the clock and the configuration, read once for one piece of work.
 type calendar struct {
 	*config.Config
-	now           time.Time
+	clock         clock.Reading
+	now           time.Time // on the wall clock
 	zone          *time.Location
 	today, oldest day // the oldest is the first within retention
 }
 
 func (s *Store) calendar() calendar {
-	c := calendar{Config: s.opts.Config(), now: s.opts.Now()}
-	c.zone = c.Location()
-	c.today, c.oldest = dayOf(c.now, c.zone), dayOf(c.now.Add(-time.Duration(c.Retention.Sets)), c.zone)
+	c := calendar{Config: s.opts.Config(), clock: s.opts.Clock.Read()}
+	c.now, c.zone = c.clock.Wall, c.Location()
+	c.today, c.oldest = dayOf(c.now, c.zone), dayOf(c.clock.Steady.Add(-time.Duration(c.Retention.Sets)), c.zone)
 	return c
 }

@@ -19,7 +19,7 @@ const (
 
 // A record is one entry of the log, in gob.
 type record struct {
-	At         time.Time
+	At         time.Time // on the running clock
 	Zone       string
 	Arrivals   []arrival
 	Checkpoint []byte
@@ -30,7 +30,7 @@ type record struct {
 // it returns, every count has them. An event that can never be stored is counted,
 // logged and passed over.
 func (s *Store) Commit(ctx context.Context, events []wire.Event, checkpoint []byte) error {
-	c := s.calendar()
+	c := s.calendarFor(events)
 	arrivals, refused := c.admit(events)
 	s.writing.Lock()
 	defer s.writing.Unlock()
@@ -41,7 +41,7 @@ func (s *Store) Commit(ctx context.Context, events []wire.Event, checkpoint []by
 	if err := s.spill(ctx); err != nil {
 		return err
 	}
-	d, err := s.enter(ctx, record{c.now, c.zone.String(), arrivals, slices.Clone(checkpoint), s.state.Revision})
+	d, err := s.enter(ctx, record{c.clock.Running, c.zone.String(), arrivals, slices.Clone(checkpoint), s.state.Revision})
 	if err != nil {
 		return err
 	}

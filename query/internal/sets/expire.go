@@ -34,7 +34,7 @@ func (c calendar) expired(id shelfID, sh *shelf) bool {
 	case Day:
 		return id.Day < c.oldest
 	case imported:
-		age := c.now.Sub(sh.Import.At)
+		age := c.clock.Running.Sub(sh.Import.At)
 		return id.Day < c.oldest || age > incompleteImportsKept || sh.Import.Complete && age > completeImportsKept
 	}
 	return false

@@ -160,7 +160,7 @@ func (im *importer) send(ctx context.Context, req importRequest, body io.Reader)
 func (im *importer) nextImport(req importRequest) int64 {
 	im.revising.Lock()
 	defer im.revising.Unlock()
-	im.revision = max(im.revision, im.opts.Now().UnixMicro())
+	im.revision = max(im.revision, im.revisionTime(im.calendar()).UnixMicro())
 	st, _ := im.current()
 	for _, ids := range st.idTypes(req.name) {
 		for id, sh := range st.Sets[setID{req.name, ids}].Shelves {

@@ -96,6 +96,9 @@ func (req *importRequest) setDay(c calendar, text string) error {
 		return fmt.Errorf("%s is in the future: today is %s in %s", d, c.today, c.zone)
 	case d == c.today && req.replace:
 		return fmt.Errorf("%s is not over in %s, and a replacement would void the rest of it too; import it without replace, or wait", d, c.zone)
+	case req.replace && c.clock.Jumped() && d >= dayOf(c.clock.Expected, c.zone):
+		return fmt.Errorf("%s may not be over, because the server's clock has jumped by %v or the server was down that long; "+
+			"import it without replace, or try again in an hour", d, c.clock.Skew().Round(time.Minute))
 	}
 	return nil
 }

@@ -133,7 +133,7 @@ func (c calendar) unpublished(st *state) (due []place) {
 func (s *Store) nextRevision(ctx context.Context, c calendar) (int64, error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	revision := max(c.now.UnixMicro(), s.state.Revision+1)
+	revision := max(s.revisionTime(c).UnixMicro(), s.state.Revision+1)
 	_, err := s.enter(ctx, record{Checkpoint: s.state.Checkpoint, Revision: revision})
 	return revision, err
 }

@@ -84,7 +84,7 @@ func (sc *scope) setRange(c calendar, from, to time.Time, each Period) error {
 		return ask.Errorf(ask.ErrInvalid, "%.40q is not a period; use day, week, month or quarter", each)
 	}
 	sc.first = dayOf(from, c.zone)
-	sc.byWindow = each == "" && c.now.Sub(from) <= windowsAnswer && !from.Equal(sc.first.start(c.zone))
+	sc.byWindow = each == "" && c.clock.Latest().Sub(from) <= windowsAnswer && !from.Equal(sc.first.start(c.zone))
 	_, sc.end = each.around(max(sc.first, dayOf(to.Add(-1), c.zone)))
 	if sc.first, _ = each.around(sc.first); min(sc.end, c.today)-sc.first > maxRangeDays {
 		return ask.Errorf(ask.ErrLimit, "the range starts more than 100 years ago; sets are kept from %s on", c.oldest)

@@ -31,6 +31,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/internal/seglog"
 	"github.com/hicam/hicam/internal/vfs"
@@ -43,7 +44,8 @@ type Options struct {
 	Config      func() *config.Config
 	Logger      *slog.Logger
 	Metrics     prometheus.Registerer // may be nil
-	Now         func() time.Time      // nil: time.Now
+	Now         func() time.Time      // nil: clock.Now
+	Clock       clock.Source          // by which things age; nil believes Now
 }
 
 // limits are in bytes, or in the weight of runs.
@@ -65,6 +67,7 @@ type Store struct {
 	lastRun atomic.Uint64
 	memo    memo
 	turns   turns
+	opened  clock.Reading
 
 	// writing is held to make and install a draft, and guards what follows.
 	writing     sync.Mutex
@@ -101,7 +104,10 @@ func Open(opts Options) (*Store, error) {
 func open(opts Options, fsys vfs.FS, lim limits) (_ *Store, err error) {
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
 	if opts.Now == nil {
-		opts.Now = time.Now
+		opts.Now = clock.Now
+	}
+	if opts.Clock == nil {
+		opts.Clock = clock.Trusted(opts.Now)
 	}
 	s := &Store{
 		opts: opts, fs: fsys, limits: lim, metrics: newMetrics(opts.Metrics), turns: newTurns(),
@@ -126,6 +132,7 @@ func open(opts Options, fsys vfs.FS, lim limits) (_ *Store, err error) {
 		s.packs.close()
 		return nil, errors.Join(err, s.log.Close())
 	}
+	s.startClock()
 	s.expire()
 	s.exposeState()
 	return s, nil

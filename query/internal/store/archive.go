@@ -42,7 +42,7 @@ func (p *pass) archive(ctx context.Context) error {
 		last = p.now
 	}
 	p.metrics.archiveTime.Set(float64(last) / 1000)
-	if last > p.ago(p.config.Archive.Every) && last <= p.now {
+	if last > p.now-time.Duration(p.config.Archive.Every).Milliseconds() && last <= p.now {
 		return nil
 	}
 	if err := p.extendArchive(ctx, dir, written); err != nil {

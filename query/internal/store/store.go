@@ -20,6 +20,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/config"
 )
 
@@ -36,7 +37,8 @@ type Options struct {
 	Logger      *slog.Logger
 	Metrics     prometheus.Registerer // may be nil
 	Archive     bool                  // false on a replica
-	Now         func() time.Time      // nil is time.Now
+	Now         func() time.Time      // nil is clock.Now
+	Clock       clock.Source          // by which rows age; nil believes Now
 }
 
 // Store is an open store.
@@ -68,7 +70,10 @@ func Open(o Options) (*Store, error) {
 	o.MemoryBytes = max(cmp.Or(o.MemoryBytes, defaultMemoryBytes), MinMemoryBytes)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	if o.Now == nil {
-		o.Now = time.Now
+		o.Now = clock.Now
+	}
+	if o.Clock == nil {
+		o.Clock = clock.Trusted(o.Now)
 	}
 	dir, err := filepath.Abs(o.Dir)
 	if err != nil {
@@ -81,6 +86,9 @@ func Open(o Options) (*Store, error) {
 	}
 	if s.identity, err = s.db.open(); err == nil {
 		err = s.load()
+	}
+	if err == nil {
+		err = s.withNewest(context.Background(), s.Clock.Witness)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("the store in %s: %w", o.Dir, err), s.db.close())

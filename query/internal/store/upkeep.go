@@ -38,6 +38,7 @@ type pass struct {
 	*Store
 	config *config.Config
 	now    int64
+	steady int64 // the time by which rows age
 	sealed int64 // the last epoch that no commit adds to
 	// archived is the last epoch that the archive has, and movable the last whose
 	// rows may be rolled up or deleted.
@@ -59,7 +60,7 @@ func (s *Store) tend(ctx context.Context) error {
 		return err
 	}
 	// Expiry goes on when the others fail, since the cause may be a full disk.
-	return errors.Join(step("archive", p.archive), step("expire", p.expire), step("rollup", p.rollUp), step("expire", p.sweep))
+	return errors.Join(step("expire", p.readClock), step("archive", p.archive), step("expire", p.expire), step("rollup", p.rollUp), step("expire", p.sweep))
 }
 
 // seal ends the epoch, if it has rows, and returns the last that has ended.
@@ -78,7 +79,7 @@ func (p *pass) horizon() int64 {
 	return dayOf(p.ago(p.config.Retention.Days), p.config.Location()).start
 }
 
-func (p *pass) ago(age config.Duration) int64 { return p.now - time.Duration(age).Milliseconds() }
+func (p *pass) ago(age config.Duration) int64 { return p.steady - time.Duration(age).Milliseconds() }
 
 // expire deletes the rows that are past retention.
 func (p *pass) expire(ctx context.Context) error {
