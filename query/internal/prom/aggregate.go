@@ -15,9 +15,9 @@ var aggregators = map[string]func(values []float64, param float64) float64{
 	"avg":      func(v []float64, _ float64) float64 { return mean(v) },
 	"count":    func(v []float64, _ float64) float64 { return float64(len(v)) },
 	"group":    func([]float64, float64) float64 { return 1 },
-	"stdvar":   func(v []float64, _ float64) float64 { return variance(v) },
-	"stddev":   func(v []float64, _ float64) float64 { return math.Sqrt(variance(v)) },
-	"quantile": func(v []float64, q float64) float64 { return quantile(q, v) },
+	"stdvar":   func(v []float64, _ float64) float64 { return variance(v, 0) },
+	"stddev":   func(v []float64, _ float64) float64 { return math.Sqrt(variance(v, 0)) },
+	"quantile": func(v []float64, q float64) float64 { return quantile(q, v, 0) },
 }
 
 func (e *evaluation) aggregate(expr *metricsql.AggrFuncExpr, g grid, h hint) (result, error) {
@@ -68,6 +68,8 @@ func (e *evaluation) aggregate(expr *metricsql.AggrFuncExpr, g grid, h hint) (re
 		r.steps[i] = out
 	}
 	r.distinct = r.distinct && name != "count" && name != "group"
+	// A group whose series are all idle comes to zero. What topk leaves out need not be idle.
+	r.sparse = r.sparse && !ranks && name != "group"
 	return r, nil
 }
 

@@ -83,7 +83,7 @@ func (e *evaluation) binary(expr *metricsql.BinaryOpExpr, g grid, h hint) (resul
 	}
 	switch {
 	case !left.scalar && !right.scalar:
-		return e.join(expr, op, left, right)
+		return e.join(expr, op, left, right, g)
 	case expr.GroupModifier.Op != "":
 		return result{}, invalid("%s needs a vector on each side", expr.GroupModifier.Op)
 	case left.scalar && right.scalar && op.filters:
@@ -93,14 +93,24 @@ func (e *evaluation) binary(expr *metricsql.BinaryOpExpr, g grid, h hint) (resul
 	if !right.scalar {
 		out, numbers = right, left
 	}
+	apply := func(step int, v float64) (value float64, keep bool) {
+		if right.scalar {
+			return op.apply(v, numbers.steps[step][0].value)
+		}
+		return op.apply(numbers.steps[step][0].value, v)
+	}
+	if op.filters {
+		err = e.prepareFilter(&out, g, func(step int) bool { _, keep := apply(step, 0); return keep })
+	} else {
+		err = e.prepareIdle(&out, g, func(step int) bool { value, _ := apply(step, 0); return value == 0 })
+	}
+	if err != nil {
+		return result{}, err
+	}
 	for i, samples := range out.steps {
 		out.steps[i] = samples[:0]
 		for _, s := range samples {
-			a, b := s.value, numbers.steps[i][0].value
-			if !right.scalar {
-				a, b = b, a
-			}
-			if value, keep := op.apply(a, b); keep && op.filters {
+			if value, keep := apply(i, s.value); keep && op.filters {
 				out.steps[i] = append(out.steps[i], s)
 			} else if keep {
 				out.steps[i] = append(out.steps[i], sample{s.labels, value})

@@ -36,19 +36,19 @@ func (e *evaluation) readSet(out *result, src source, r rollup, g grid, h hint) 
 	}
 	if unites {
 		out.distinct = true
-		return e.readUnions(*out, src, group, r.span, g)
+		return e.readUnions(out, src, group, r.span, g)
 	}
 	distinct, err := r.ofDistinct(true)
 	if err != nil {
 		return err
 	}
 	out.distinct = out.distinct || distinct
-	return e.readPeriods(*out, src, group, r, g)
+	return e.readPeriods(out, src, group, r, g)
 }
 
 // readPeriods gives each step the count of the period that holds it. A range has
 // that period, and those that start in it.
-func (e *evaluation) readPeriods(out result, src source, group grouping, r rollup, g grid) error {
+func (e *evaluation) readPeriods(out *result, src source, group grouping, r rollup, g grid) error {
 	reaches := make([]reach, g.n)
 	for i := range reaches {
 		start, _ := src.period.Bounds(time.UnixMilli(g.at(i)), e.zone)
@@ -65,19 +65,38 @@ func (e *evaluation) readPeriods(out result, src source, group grouping, r rollu
 	if r.fn == "" {
 		r.fn = "last_over_time"
 	}
+	r.withIdle = r.weighsIdle()
+	starts, known := e.periodsWithData(answer, src.period), make([]bool, g.n)
+	for i, reach := range reaches {
+		from, _ := slices.BinarySearch(starts, reach.after+1)
+		to, _ := slices.BinarySearch(starts, reach.upTo+1)
+		reaches[i].slots, known[i] = to-from, to > from
+	}
 	var cells []cell
 	for i, row := range answer.Rows {
 		if row.Count > 0 {
 			cells = append(cells, single(row.Time.UnixMilli(), float64(row.Count)))
 		}
 		if len(cells) > 0 && (i+1 == len(answer.Rows) || !maps.Equal(row.Tags, answer.Rows[i+1].Tags)) {
-			if err := e.fold(out, r, reaches, src.labelsOf(row.Tags), cells); err != nil {
+			if err := e.fold(*out, r, reaches, src.labelsOf(row.Tags), cells); err != nil {
 				return err
 			}
 			cells = cells[:0]
 		}
 	}
-	return nil
+	return e.limitIdle(out, g, known)
+}
+
+// periodsWithData returns the starts of an answer's periods in which the set has any member.
+// There, a series without members is a zero. In the others, most likely nobody was counting.
+func (e *evaluation) periodsWithData(answer sets.Answer, period sets.Period) (starts []int64) {
+	for at := answer.From; at.Before(answer.To) && at.UnixMilli() <= e.now; _, at = sets.Day.Bounds(at, e.zone) {
+		if _, missing := slices.BinarySearch(answer.DaysWithoutData, at.In(e.zone).Format(time.DateOnly)); !missing {
+			start, _ := period.Bounds(at, e.zone)
+			starts = append(starts, start.UnixMilli())
+		}
+	}
+	return slices.Compact(starts)
 }
 
 func (e *evaluation) warnOfDays(src source, days []string) {
@@ -87,13 +106,15 @@ func (e *evaluation) warnOfDays(src source, days []string) {
 }
 
 // readUnions gives each step the number of members in its range.
-func (e *evaluation) readUnions(out result, src source, group grouping, span int64, g grid) error {
+func (e *evaluation) readUnions(out *result, src source, group grouping, span int64, g grid) error {
 	if span > hour && span%day != 0 {
 		e.warn("Beyond an hour a set is counted by whole days, so the range %s is widened to the days that it touches.", showDuration(span))
 	}
 	var counted [2]int64
 	var samples []sample
+	var hasData bool
 	missing := map[string]bool{}
+	known := make([]bool, g.n)
 	for i := range g.n {
 		if from, to := e.unionRange(g, i, span); [2]int64{from, to} != counted {
 			answer, err := e.countUnion(src, src.setQuestion(group, from, to), span <= hour)
@@ -101,6 +122,7 @@ func (e *evaluation) readUnions(out result, src source, group grouping, span int
 				return err
 			}
 			counted, samples = [2]int64{from, to}, nil
+			hasData = len(e.periodsWithData(answer, sets.Day)) > 0
 			for _, date := range answer.DaysWithoutData {
 				missing[date] = true
 			}
@@ -111,13 +133,14 @@ func (e *evaluation) readUnions(out result, src source, group grouping, span int
 				}
 			}
 		}
+		known[i] = hasData
 		out.steps[i] = append(out.steps[i], samples...)
 		if err := e.spend(len(samples)); err != nil {
 			return err
 		}
 	}
 	e.warnOfDays(src, slices.Sorted(maps.Keys(missing)))
-	return nil
+	return e.limitIdle(out, g, known)
 }
 
 func (e *evaluation) unionRange(g grid, i int, span int64) (from, to int64) {

@@ -62,9 +62,12 @@ type grid struct {
 	start, step int64
 	n           int
 	instant     bool
+	subquery    bool // a function over time will take the steps
 }
 
-func (e *evaluation) instant(t int64) grid { return grid{t, e.window, 1, true} }
+func (e *evaluation) instant(t int64) grid {
+	return grid{start: t, step: e.window, n: 1, instant: true}
+}
 
 func (e *evaluation) newGrid(start, end, step int64) (grid, error) {
 	n := max(0, floor(end-start, step)/step+1)
@@ -92,6 +95,8 @@ type result struct {
 	scalar bool
 	// distinct marks counts of sets, which must not be added up.
 	distinct bool
+	// sparse means that a series is zero at the steps where it has no sample. See idle.go.
+	sparse bool
 }
 
 func newResult(g grid) result { return result{steps: make([][]sample, g.n)} }

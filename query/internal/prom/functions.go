@@ -92,6 +92,9 @@ func (e *evaluation) call(expr *metricsql.FuncExpr, g grid, h hint) (result, err
 		return result{}, err
 	}
 	if name == "scalar" {
+		if err := e.fillIdle(&r, g); err != nil {
+			return result{}, err
+		}
 		return e.scalar(g, func(i int) float64 {
 			if len(r.steps[i]) != 1 {
 				return math.NaN()
@@ -121,6 +124,9 @@ func (e *evaluation) mapValues(name string, m mapping, args []metricsql.Expr, g 
 	}
 	r, err := e.evalVector(name, args[0], g, hint{})
 	if err != nil {
+		return result{}, err
+	}
+	if err := e.prepareIdle(&r, g, func(step int) bool { return m.apply(0, params[step]) == 0 }); err != nil {
 		return result{}, err
 	}
 	for i, samples := range r.steps {

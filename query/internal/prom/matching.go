@@ -1,6 +1,7 @@
 package prom
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -21,7 +22,13 @@ func matchedOn(expr *metricsql.BinaryOpExpr) grouping {
 }
 
 // join applies an operator to the series of two vectors that match.
-func (e *evaluation) join(expr *metricsql.BinaryOpExpr, op operator, left, right result) (result, error) {
+func (e *evaluation) join(expr *metricsql.BinaryOpExpr, op operator, left, right result, g grid) (result, error) {
+	// Without its zeros, a + b would lose a wherever b is idle. With them, a ratio would be
+	// NaN or infinite wherever its divisor is idle, and spoil a mean; it has no sample there.
+	skipsZero := g.subquery && right.sparse && (expr.Op == "/" || expr.Op == "%")
+	if err := cmp.Or(e.fillIdle(&left, g), e.fillIdle(&right, g)); err != nil {
+		return result{}, err
+	}
 	on, grouped, swapped := matchedOn(expr), expr.JoinModifier.Op != "", expr.JoinModifier.Op == "group_right"
 	e.checkLabels(slices.Concat(on.names, expr.JoinModifier.Args))
 	many, one, oneSide := left, right, "right"
@@ -68,7 +75,7 @@ func (e *evaluation) join(expr *metricsql.BinaryOpExpr, op operator, left, right
 				a, b = b, a
 			}
 			value, keep := op.apply(a, b)
-			if !found || !keep {
+			if !found || !keep || skipsZero && b == 0 {
 				continue
 			}
 			if !grouped && used[partner.labels] {
@@ -99,6 +106,17 @@ func (e *evaluation) setOperation(expr *metricsql.BinaryOpExpr, g grid) (result,
 		return result{}, err
 	}
 	e.checkLabels(on.names)
+	// Only data count as a match, so or takes its zeros afterwards, and the right side of the others none.
+	var idle []*labels
+	switch {
+	case expr.Op != "or":
+		if err := e.fillIdle(&left, g); err != nil {
+			return result{}, err
+		}
+	case !left.sparse || !right.sparse:
+		idle = append(left.idleSeries(g), right.idleSeries(g)...)
+		left.sparse = false
+	}
 	// filter keeps the samples that have a match among others, or those that have none.
 	filter := func(samples, others []sample, matched bool) []sample {
 		present := map[*labels]bool{}
@@ -115,7 +133,7 @@ func (e *evaluation) setOperation(expr *metricsql.BinaryOpExpr, g grid) (result,
 		}
 	}
 	left.distinct = left.distinct || right.distinct && expr.Op == "or"
-	return left, nil
+	return left, e.addZeros(left.steps, idle)
 }
 
 // implied returns what a series must pass to match any of r, so that

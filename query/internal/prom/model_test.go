@@ -98,9 +98,16 @@ func (m *naiveModel) rollup() naiveQuery {
 				sum, count, low, high, last = sum+w.Sum, count+float64(w.Count), min(low, w.Min), max(high, w.Max), w.Sum/float64(w.Count)
 			}
 			covered := t.Truncate(time.Minute).Sub(t.Add(-span).Truncate(time.Minute)).Seconds()
+			samples, latest := count, last
+			if name == "c" && count < covered/60 { // a counter's idle windows are zeros
+				samples, low, high = covered/60, min(low, 0), max(high, 0)
+			}
+			if windows[len(windows)-1].WindowStart != t.Truncate(time.Minute).Add(-time.Minute).UnixMilli() {
+				latest = 0
+			}
 			v[tags] = map[string]float64{
-				"increase": sum, "rate": sum / covered, "irate": last / 60,
-				"sum": sum, "min": low, "max": high, "avg": sum / count, "count": count, "last": last,
+				"increase": sum, "rate": sum / covered, "irate": latest / 60,
+				"sum": sum, "min": low, "max": high, "avg": sum / samples, "count": count, "last": last,
 			}[strings.TrimSuffix(fn, "_over_time")]
 		}
 		return v
@@ -139,10 +146,12 @@ func (m *naiveModel) aggregate(in naiveQuery, modifier string, groupOf func(naiv
 	}}
 }
 
+var mayTie = regexp.MustCompile(`count| / |irate|(min|max)_over_time\(c`)
+
 // top is only of what has no ties, whose order is open.
 func (m *naiveModel) top(depth int) naiveQuery {
 	in, k := m.query(depth), 1+m.IntN(3)
-	for strings.Contains(in.text, "count") || strings.Contains(in.text, " / ") {
+	for mayTie.MatchString(in.text) {
 		in = m.query(depth)
 	}
 	return naiveQuery{fmt.Sprintf("topk(%d, %s)", k, in.text), func(t time.Time) naiveVector {
@@ -204,7 +213,7 @@ func TestRandomQueriesAgreeWithANaiveModel(t *testing.T) {
 	t.Parallel()
 	r, m, points := newRig(t, ""), newNaiveModel(2), 0
 	r.commit(m.events...)
-	for i := range 110 {
+	for i := range 140 {
 		q, start := m.query(m.IntN(4)), minutesAgo(25).Add(pick(m, 0, 0, 17500*time.Millisecond))
 		step, n := pick(m, 15*time.Second, time.Minute, 150*time.Second, 5*time.Minute), 1
 		var res response
@@ -229,7 +238,9 @@ func TestRandomQueriesAgreeWithANaiveModel(t *testing.T) {
 		for j := range n {
 			at := start.Add(time.Duration(j) * step)
 			have, want := got[model.Time(at.UnixMilli())], q.at(at)
-			if points += len(want); !maps.EqualFunc(have, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-9*math.Abs(b) }) {
+			if points += len(want); !maps.EqualFunc(have, want, func(a, b float64) bool {
+				return a == b || math.IsNaN(a) && math.IsNaN(b) || math.Abs(a-b) <= 1e-9*math.Abs(b)
+			}) {
 				t.Fatalf("%s at %v, step %d of %d of %v:\n got %v\nwant %v", q.text, at, j, n, step, have, want)
 			}
 		}

@@ -125,6 +125,9 @@ func (e *evaluation) samplesOf(expr *metricsql.RollupExpr) (result, grid, error)
 		r, err = e.read(metric, rollup{fn: "last_over_time", span: e.window}, g, hint{})
 	} else {
 		r, err = e.eval(expr.Expr, g, hint{})
+		if err == nil {
+			err = e.fillIdle(&r, g)
+		}
 	}
 	return r, g, err
 }

@@ -57,6 +57,7 @@ func (e *evaluation) read(expr *metricsql.MetricExpr, r rollup, g grid, h hint) 
 	if h.none {
 		return out, nil
 	}
+	out.sparse = r.fn != "present_over_time" && !slices.ContainsFunc(sources, func(src source) bool { return src.kind == wire.KindGauge })
 	for _, src := range sources {
 		if src.kind == wire.KindSet {
 			err = e.readSet(&out, src, r, g, h)
@@ -98,7 +99,7 @@ func (e *evaluation) readMetric(out result, src source, r rollup, g grid, h hint
 	}
 	// Asked by itself, or its odd length would have the whole chart read by window.
 	out.steps[last] = out.steps[last][:others]
-	return e.readMetric(result{steps: out.steps[last:]}, src, r, grid{g.end(), g.step, 1, true}, h)
+	return e.readMetric(result{steps: out.steps[last:]}, src, r, grid{start: g.end(), step: g.step, n: 1, instant: true}, h)
 }
 
 // scanTops finds each step's own top. One question for all groups is the faster
@@ -142,6 +143,8 @@ func (e *evaluation) plan(src source, r rollup, g grid, h hint) (scan, error) {
 		e.warn("The range %s is shorter than a window, which is %s, so many steps have no data.", showDuration(r.span), showDuration(e.window))
 	}
 
+	s.withIdle = !gauge && s.weighsIdle()
+
 	// merges is the aggregation that gives the same whether it comes before the rollup or after.
 	var merges string
 	switch {
@@ -172,8 +175,9 @@ func (e *evaluation) reaches(s scan, g grid) []reach {
 	for i := range reaches {
 		reaches[i] = reach{after: floor(g.at(i)-s.span, e.window), upTo: floor(g.at(i), e.window)}
 	}
-	// A window that has just begun is too short to have a rate of its own.
-	if g.instant && s.fn != "irate" {
+	// A window that has just begun is too short to have a rate of its own, or to
+	// stand beside whole ones in a mean. It can only raise a maximum.
+	if g.instant && (!s.withIdle || s.fn == "max_over_time") {
 		reaches[0].upTo = e.rangeEnd(g.start)
 	}
 	return reaches

@@ -40,35 +40,64 @@ type rollup struct {
 	span     int64
 	quantile float64
 	keepName bool
+	// withIdle takes each slot of the range that has no cell for a zero.
+	withIdle bool
 }
 
-// folds have the functions over a range, which is never empty. Rates are yet to be divided.
-var folds = map[string]func(r rollup, cells []cell) float64{
+// A stretch is what a series has in one range. It has at least one cell.
+type stretch struct {
+	cells []cell
+	// idle is the number of zeros beside the cells, and endsIdle is set if one of them comes last.
+	idle     int
+	endsIdle bool
+}
+
+func (s stretch) merged() cell {
+	all := merge(s.cells)
+	if s.idle > 0 {
+		all = merge([]cell{all, {count: float64(s.idle)}})
+	}
+	return all
+}
+
+// folds have the functions over a range. Rates are yet to be divided.
+var folds = map[string]func(r rollup, s stretch) float64{
 	"increase":           foldSum,
 	"rate":               foldSum,
 	"irate":              foldLast,
 	"sum_over_time":      foldSum,
 	"last_over_time":     foldLast,
-	"count_over_time":    func(_ rollup, cells []cell) float64 { return merge(cells).count },
-	"min_over_time":      func(_ rollup, cells []cell) float64 { return merge(cells).min },
-	"max_over_time":      func(_ rollup, cells []cell) float64 { return merge(cells).max },
-	"avg_over_time":      func(_ rollup, cells []cell) float64 { all := merge(cells); return all.sum / all.count },
-	"present_over_time":  func(rollup, []cell) float64 { return 1 },
-	"stdvar_over_time":   func(_ rollup, cells []cell) float64 { return variance(means(cells)) },
-	"stddev_over_time":   func(_ rollup, cells []cell) float64 { return math.Sqrt(variance(means(cells))) },
-	"quantile_over_time": func(r rollup, cells []cell) float64 { return quantile(r.quantile, means(cells)) },
+	"count_over_time":    func(_ rollup, s stretch) float64 { return s.merged().count },
+	"min_over_time":      func(_ rollup, s stretch) float64 { return s.merged().min },
+	"max_over_time":      func(_ rollup, s stretch) float64 { return s.merged().max },
+	"avg_over_time":      func(_ rollup, s stretch) float64 { all := s.merged(); return all.sum / all.count },
+	"present_over_time":  func(rollup, stretch) float64 { return 1 },
+	"stdvar_over_time":   func(_ rollup, s stretch) float64 { return variance(means(s.cells), s.idle) },
+	"stddev_over_time":   func(_ rollup, s stretch) float64 { return math.Sqrt(variance(means(s.cells), s.idle)) },
+	"quantile_over_time": func(r rollup, s stretch) float64 { return quantile(r.quantile, means(s.cells), s.idle) },
 }
 
-func foldSum(_ rollup, cells []cell) (sum float64) {
-	for i := range cells {
-		sum += cells[i].sum
+func foldSum(_ rollup, s stretch) (sum float64) {
+	for i := range s.cells {
+		sum += s.cells[i].sum
 	}
 	return sum
 }
 
-func foldLast(_ rollup, cells []cell) float64 {
-	last := cells[len(cells)-1]
+func foldLast(_ rollup, s stretch) float64 {
+	if s.endsIdle {
+		return 0
+	}
+	last := s.cells[len(s.cells)-1]
 	return last.sum / last.count
+}
+
+// weighsIdle reports whether the idle windows in a selector's range change the function's value.
+// They do not change a sum, and count_, last_ and present_over_time ask about the stored samples.
+func (r rollup) weighsIdle() bool {
+	return slices.Contains([]string{
+		"irate", "min_over_time", "max_over_time", "avg_over_time", "stdvar_over_time", "stddev_over_time", "quantile_over_time",
+	}, r.fn)
 }
 
 func (r rollup) isRate() bool { return r.fn == "rate" || r.fn == "irate" }
@@ -79,6 +108,9 @@ func (r rollup) needsDeltas() bool { return r.isRate() || r.fn == "increase" }
 type reach struct {
 	after, upTo int64
 	divisor     float64
+	// slots is how many cells a series has here if it is never idle, and lastSlot the time of the last.
+	slots    int
+	lastSlot int64
 }
 
 // fold adds one series to a result. Its cells are in time order, as are the reaches.
@@ -98,7 +130,11 @@ func (e *evaluation) fold(into result, r rollup, reaches []reach, values map[str
 			to++
 		}
 		if from < to {
-			into.steps[i] = append(into.steps[i], sample{l, fold(r, cells[from:to]) / cmp.Or(reaches[i].divisor, 1)})
+			s := stretch{cells: cells[from:to]}
+			if r.withIdle {
+				s.idle, s.endsIdle = max(0, reaches[i].slots-len(s.cells)), cells[to-1].at < reaches[i].lastSlot
+			}
+			into.steps[i] = append(into.steps[i], sample{l, fold(r, s) / cmp.Or(reaches[i].divisor, 1)})
 			points++
 		}
 		if to-from > 1000 && e.ctx.Err() != nil {
@@ -164,7 +200,9 @@ func (e *evaluation) innerGrid(expr *metricsql.RollupExpr, g grid, span int64) (
 	if err := checkTime("a subquery", start); err != nil {
 		return grid{}, err
 	}
-	return e.newGrid(start, g.end(), step)
+	inner, err := e.newGrid(start, g.end(), step)
+	inner.subquery = true
+	return inner, err
 }
 
 func (e *evaluation) subquery(expr *metricsql.RollupExpr, r rollup, g grid) (result, error) {
@@ -183,6 +221,8 @@ func (e *evaluation) subquery(expr *metricsql.RollupExpr, r rollup, g grid) (res
 	if out.distinct, err = r.ofDistinct(in.distinct); err != nil {
 		return result{}, err
 	}
+	r.withIdle = in.sparse
+	out.sparse = in.sparse && r.fn != "count_over_time" && r.fn != "present_over_time"
 	var order []*labels
 	tracks := map[*labels][]cell{}
 	for i, samples := range in.steps {
@@ -195,7 +235,8 @@ func (e *evaluation) subquery(expr *metricsql.RollupExpr, r rollup, g grid) (res
 	}
 	reaches := make([]reach, g.n)
 	for i := range reaches {
-		reaches[i] = reach{after: g.at(i) - r.span, upTo: g.at(i)}
+		after, last := g.at(i)-r.span, floor(g.at(i), inner.step)
+		reaches[i] = reach{after: after, upTo: g.at(i), slots: int((last - floor(after, inner.step)) / inner.step), lastSlot: last}
 	}
 	for _, l := range order {
 		if err := e.fold(out, r, reaches, l.clone(), tracks[l]); err != nil {

@@ -68,13 +68,18 @@ func (e *evaluation) scan(out result, s scan, g grid) error {
 	}
 	for i := range reaches {
 		r := &reaches[i]
-		if g.instant {
+		if g.instant && s.withIdle {
+			// The range may have been cut down to the metric's data, and the rest of it is idle.
+			r.after, r.upTo = min(r.after, start), start+ceil(max(r.upTo, stop)-start, width)
+		} else if g.instant {
 			r.after, r.upTo = start, start+ceil(stop-start, width)
 		}
 		r.after, r.upTo = start+floor(r.after-start, width), start+floor(r.upTo-start, width)
 		if s.fills {
 			r.after = min(r.after, r.upTo-width)
 		}
+		r.slots = int((r.upTo - r.after) / width)
+		r.lastSlot = r.upTo
 		// By the time that the data stand for, so that a steady flow has a steady rate.
 		switch s.fn {
 		case "rate":

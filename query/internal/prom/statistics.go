@@ -29,12 +29,15 @@ func total(values []float64) float64 {
 
 func mean(values []float64) float64 { return total(values) / float64(len(values)) }
 
-func variance(values []float64) (squares float64) {
-	m := mean(values)
+// variance is that of the values and so many zeros.
+func variance(values []float64, zeros int) float64 {
+	n := float64(len(values) + zeros)
+	m := total(values) / n
+	squares := float64(zeros) * m * m
 	for _, v := range values {
 		squares += (v - m) * (v - m)
 	}
-	return squares / float64(len(values))
+	return squares / n
 }
 
 // outOfRange gives the answer for a q that is no quantile.
@@ -42,15 +45,25 @@ func outOfRange(q float64) (answer float64, is bool) {
 	return q * math.Inf(1), !(q >= 0 && q <= 1)
 }
 
-// quantile interpolates between neighbours, and sorts values.
-func quantile(q float64, values []float64) float64 {
+// quantile is that of the values and so many zeros. It interpolates between neighbours, and sorts values.
+func quantile(q float64, values []float64, zeros int) float64 {
 	if answer, is := outOfRange(q); is {
 		return answer
 	}
 	slices.Sort(values)
-	whole, part := math.Modf(q * float64(len(values)-1))
-	if part == 0 {
-		return values[int(whole)]
+	belowZero, _ := slices.BinarySearch(values, 0)
+	ranked := func(i int) float64 {
+		switch {
+		case i < belowZero:
+			return values[i]
+		case i < belowZero+zeros:
+			return 0
+		}
+		return values[i-zeros]
 	}
-	return values[int(whole)]*(1-part) + values[int(whole)+1]*part
+	whole, part := math.Modf(q * float64(len(values)+zeros-1))
+	if part == 0 {
+		return ranked(int(whole))
+	}
+	return ranked(int(whole))*(1-part) + ranked(int(whole)+1)*part
 }
