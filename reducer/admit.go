@@ -37,6 +37,9 @@ func (r *Reducer) admit(ctx context.Context, b *batch, sent []byte) (duplicate b
 			return duplicate, err
 		}
 		defer r.unclaim(key)
+		if err := r.doubtIfForgotten(b); err != nil {
+			return false, err
+		}
 	}
 
 	r.barrier.RLock()
@@ -54,6 +57,7 @@ func (r *Reducer) admit(ctx context.Context, b *batch, sent []byte) (duplicate b
 	if err != nil {
 		return false, err
 	}
+	r.journalMark.raise(r.journal.Synced(), b.timeMS)
 	if r.count(b, end) {
 		r.cutSoon()
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 
 	"github.com/hicam/hicam/discovery"
@@ -122,6 +123,9 @@ func (w *network) settle() {
 			w.t.Fatalf("%s still holds %v", id, left)
 		}
 		must(0, flush(n.Reducer))
+		if gaps := stated(n.Reducer).gaps(w.out); len(gaps) > 0 {
+			w.t.Fatalf("%s names gaps, and nothing was damaged: %v", id, gaps)
+		}
 	}
 }
 
@@ -129,11 +133,15 @@ func isCursor(name string) bool { return strings.HasSuffix(name, cursorSuffix) }
 
 func (w *network) inDoubt() (sum int) {
 	for _, n := range w.nodes {
-		var m dto.Metric
-		must(0, n.metrics.inDoubt.Write(&m))
-		sum += int(m.GetCounter().GetValue())
+		sum += counted(n.metrics.inDoubt)
 	}
 	return sum
+}
+
+func counted(c prometheus.Counter) int {
+	var m dto.Metric
+	must(0, c.Write(&m))
+	return int(m.GetCounter().GetValue())
 }
 
 func (w *network) expectSum(want int64) {

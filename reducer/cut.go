@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/hicam/hicam/internal/seglog"
 )
 
 // commit is how far the three logs reached at the last cut. Storing it is what
@@ -49,6 +51,9 @@ func (r *Reducer) cutLoop(ctx context.Context) {
 func (r *Reducer) cut() error {
 	r.cutting.Lock()
 	defer r.cutting.Unlock()
+	r.journal.CheckActive()
+	r.outbox.CheckActive()
+	r.idLog.CheckActive()
 	err := r.commitFrozen() // what a failed cut left
 	if err == nil {
 		r.freeze()
@@ -62,7 +67,7 @@ func (r *Reducer) cut() error {
 	if err != nil || unwanted == 0 {
 		return err
 	}
-	return r.idLog.Trim(unwanted)
+	return r.trimIDs(unwanted)
 }
 
 // freeze swaps the tables at a moment when no batch is between the journal and
@@ -74,6 +79,7 @@ func (r *Reducer) freeze() {
 	defer r.mu.Unlock()
 	if r.live.dirty {
 		r.frozen, r.live = r.live, newGeneration(r.live.journalEnd)
+		r.journalMark.startFlush()
 	}
 }
 
@@ -98,9 +104,10 @@ func (r *Reducer) commitFrozen() error {
 		return errors.Join(err, r.outbox.Truncate(last.outbox), r.idLog.Truncate(last.ids))
 	}
 	next := commit{g.journalEnd, r.outbox.End(), r.idLog.End()}
-	if err := r.commitMark.Set(next.journal, next.outbox, next.ids); err != nil {
-		return r.markFailed(err) // only recovery can tell whether the cut happened
+	if err := r.storeCommit(next); err != nil {
+		return err
 	}
+	r.journalMark.release(next.journal)
 
 	pastIDs := r.pastIDs
 	if ids.logEnd = next.ids; len(ids.entries) > 0 {
@@ -135,7 +142,20 @@ func (r *Reducer) stage(g *generation, events *eventEncoder, ids idRun) error {
 	if err := errors.Join(r.outbox.Sync(r.outbox.End()), r.idLog.Sync(r.idLog.End())); err != nil {
 		return err
 	}
+	if err := r.readBack(); err != nil {
+		return err
+	}
 	return r.recordFlush(g, events.metrics, events.sets)
+}
+
+// readBack checks the staged events while the tables and the journal can still replace
+// them. Delivery then finds them in the page cache, so the disk is read no more often.
+func (r *Reducer) readBack() error {
+	err := r.outbox.Read(r.committed.outbox, r.outbox.End(), func([]byte, int64) error { return nil })
+	if _, damaged := errors.AsType[*seglog.CorruptError](err); damaged {
+		r.noteDamage("a flush is written again, and nothing is lost", "error", err)
+	}
+	return err
 }
 
 func (r *Reducer) markFailed(err error) error {

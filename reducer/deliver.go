@@ -1,6 +1,7 @@
 package reducer
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -29,7 +30,10 @@ type cursor struct {
 	name string
 	sink Sink
 	mark *mark.Mark
-	pos  int64 // guarded by Reducer.mu
+
+	// Guarded by Reducer.mu.
+	pos     int64
+	readErr error // why the outbox cannot be read at pos
 }
 
 // announce wakes those who wait for a commit or a delivery. It needs r.mu.
@@ -105,22 +109,17 @@ func (r *Reducer) deliver(ctx context.Context, c *cursor, end int64, blocks *blo
 	if err := c.mark.Err(); err != nil {
 		return err // the sink would get the same events for ever
 	}
-	blocks.reset()
-	pos := c.pos
-	err := r.outbox.Read(pos, end, func(block []byte, next int64) error {
-		if err := blocks.add(block); err != nil {
-			return err
-		}
-		if pos = next; len(blocks.lines) >= deliveryBytes {
-			return seglog.ErrStop
-		}
-		return nil
-	})
+	pos, err := r.readEvents(c.pos, end, blocks)
+	r.mu.Lock()
+	c.readErr = err
+	r.mu.Unlock()
 	if err != nil {
 		return err
 	}
-	if err := c.sink.Write(ctx, blocks.records); err != nil {
-		return err
+	if len(blocks.records) > 0 {
+		if err := c.sink.Write(ctx, blocks.records); err != nil {
+			return err
+		}
 	}
 	r.metrics.delivered.WithLabelValues(c.name).Add(float64(len(blocks.records)))
 	if err := c.mark.Set(pos); err != nil {
@@ -133,4 +132,28 @@ func (r *Reducer) deliver(ctx context.Context, c *cursor, end int64, blocks *blo
 	r.announce()
 	r.mu.Unlock()
 	return r.outbox.Trim(unwanted)
+}
+
+// readEvents fills blocks from a position of the outbox, and returns the position after
+// them. Damage is a step of its own, without events, so a sink's retries do not meet it again.
+func (r *Reducer) readEvents(from, end int64, blocks *blockReader) (pos int64, err error) {
+	blocks.reset()
+	pos = from
+	err = r.outbox.Salvage(from, end, func(block []byte, next int64) error {
+		if err := blocks.add(block); err != nil {
+			return err
+		}
+		pos = next
+		if len(blocks.lines) >= deliveryBytes {
+			return seglog.ErrStop
+		}
+		return nil
+	}, func(e *seglog.CorruptError) error {
+		if pos > from {
+			return seglog.ErrStop
+		}
+		pos = e.To
+		return cmp.Or(r.skipEvents(e), seglog.ErrStop)
+	})
+	return pos, err
 }

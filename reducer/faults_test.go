@@ -69,6 +69,9 @@ func (s *script) check(r *Reducer, when string) {
 		}
 	}
 	must(0, flush(r))
+	if found, gaps := counted(r.metrics.damage), stated(r).gaps(s.sinks[0]); found > 0 || len(gaps) > 0 {
+		s.t.Fatalf("%s: taken for damage %d times, with gaps %v", when, found, gaps)
+	}
 	for _, out := range s.sinks {
 		if diff := totalsOf(out.events()).diff(want); diff != "" {
 			s.t.Fatalf("%s: %s", when, diff)
@@ -177,7 +180,7 @@ func sum(out *memorySink) (total int64) {
 func TestWhileASinkIsDownBatchesAreRefusedAndNoneIsDropped(t *testing.T) {
 	for message, limit := range map[string]func(*Options, *vfstest.FS){
 		"outbox is full": func(o *Options, _ *vfstest.FS) { o.OutboxBytes = 4000 },
-		"disk is full":   func(_ *Options, disk *vfstest.FS) { disk.SetFree(diskReserve + 20_000) },
+		"disk is full":   func(_ *Options, disk *vfstest.FS) { disk.SetFree(diskReserve + 30_000) },
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			disk, down, up := vfstest.New(), newSink(t), newSink(t)
@@ -248,22 +251,6 @@ func TestAFailedFsyncStopsAdmission(t *testing.T) {
 	}
 	if must(0, flush(must(open(options(disk, out, ""))))); sum(out) != 1 {
 		t.Fatal(out.lines)
-	}
-}
-
-func TestDamageIsAnErrorThatNamesItsPlace(t *testing.T) {
-	const segment = "data/journal/0000000000000000.log"
-	for want, damage := range map[string]func(vfs.FS){
-		segment + " is damaged at offset 16": func(disk vfs.FS) { must(must(disk.Open(segment)).WriteAt([]byte("?"), 50)) },
-		"cannot tell what was counted":       func(disk vfs.FS) { must(0, disk.Remove("data/commit")) },
-	} {
-		r, _ := stepped(t, "")
-		send(r, one(1)).expect(t, 200, "")
-		send(r, one(2)).expect(t, 200, "")
-		damage(r.opts.fs)
-		if _, err := open(r.opts); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
 	}
 }
 

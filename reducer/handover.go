@@ -66,6 +66,7 @@ func (r *Reducer) handOverLoop(ctx context.Context) {
 
 // handOver empties a queue, or says why it cannot yet.
 func (r *Reducer) handOver(ctx context.Context, q *queue) error {
+	q.log.CheckActive()
 	// One batch finds out whether the home is there.
 	for records, more := 1, true; more; records = passRecords {
 		var empty bool
@@ -74,9 +75,8 @@ func (r *Reducer) handOver(ctx context.Context, q *queue) error {
 		if _, listed := r.find(q.home); listed || empty || q.home == r.id {
 			more, err = r.pass(q, records, func(record []byte) error { return r.offer(ctx, q.home, record) })
 		}
-		// Damage is not the home's fault, and new batches must not be held behind it.
-		_, damaged := errors.AsType[*seglog.CorruptError](err)
-		r.held.locked(func() { q.moving = err == nil || damaged })
+		// An unreadable queue is not the home's fault, and new batches must still be forwarded.
+		r.held.locked(func() { q.moving = err == nil || q.readErr != nil })
 		if !errors.Is(err, errAway) {
 			q.absence = absence{}
 		} else if current := r.opts.Cluster.Current(); ctx.Err() == nil {
@@ -104,7 +104,17 @@ func (r *Reducer) pass(q *queue, most int, take func(record []byte) error) (more
 		}
 		return nil
 	})
-	if len(records) == 0 { // otherwise the next pass meets the error
+	if len(records) > 0 {
+		err = nil // the next pass meets it
+	}
+	if e, damaged := errors.AsType[*seglog.CorruptError](err); damaged {
+		if err := r.skipBatches("held/"+q.home, q.acknowledged.current(), e); err != nil {
+			return false, err
+		}
+		return e.To < to, r.held.advance(q, e.To)
+	}
+	r.held.locked(func() { q.readErr = err })
+	if len(records) == 0 {
 		return false, err
 	}
 

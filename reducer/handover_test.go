@@ -154,20 +154,6 @@ func TestOnlyOneSenderWaitsForAHomeThatHangsInMidHandOver(t *testing.T) {
 	}
 }
 
-func TestNothingIsHeldBehindDamageWhileItsHomeIsThere(t *testing.T) {
-	w := newNetwork(t, "a", "b")
-	a, b := w.nodes["a"], w.nodes["b"]
-	b.down = true
-	a.sendFor("b", worth("one", 1)).expect(t, 202, "")
-	b.down = false
-	const segment = "data/held/b/0000000000000000.log"
-	must(must(a.disk.Open(segment)).WriteAt([]byte("rot"), 40))
-	if err := a.step(); err == nil || !strings.Contains(err.Error(), segment+" is damaged") {
-		t.Fatal(err)
-	}
-	a.sendFor("b", worth("two", 2)).expect(t, 200, "")
-}
-
 func TestAQueueIsNotReadWhileItsHomeIsUnlisted(t *testing.T) {
 	a := newNetwork(t, "a").nodes["a"]
 	const size = 4 << 20

@@ -21,8 +21,9 @@ const (
 // holds is the batches that wait on disk for their homes, in a queue for each,
 // and the limits on taking more.
 type holds struct {
-	fs  vfs.FS
-	dir string
+	fs                vfs.FS
+	dir, highWaterDir string
+	open              func(home string) (*queue, error)
 
 	mu     sync.Mutex // taken after Reducer.mu
 	queues map[string]*queue
@@ -47,6 +48,9 @@ func (h *holds) add(home string, record []byte, limit int64) error {
 	if err == nil {
 		err = q.log.Sync(end)
 	}
+	if err == nil {
+		q.acknowledged.raise(q.log.Synced(), e.timeMS)
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	q.arriving -= int64(len(record))
@@ -69,6 +73,8 @@ func (h *holds) reserve(home string, e *envelope, bytes, limit int64) (q *queue,
 	case limit == noLimit:
 	case h.seal:
 		return nil, refuse(http.StatusServiceUnavailable, "draining", "the batch's home is away, and this reducer is draining; retry at another")
+	case q != nil && q.readErr != nil:
+		return nil, refuse(http.StatusServiceUnavailable, "disk", "the batch's home is away, and what is held for it cannot be read; retry: %v", q.readErr)
 	case h.total()+bytes > limit:
 		return nil, refuse(http.StatusServiceUnavailable, "held_full", "the batch's home is away, and this reducer holds all that --max-held allows; retry")
 	case q == nil && len(h.queues) >= maxHeldHomes:
@@ -166,7 +172,7 @@ func (h *holds) Close() (err error) {
 	defer h.mu.Unlock()
 	h.closed = true
 	for _, q := range h.queues {
-		err = errors.Join(err, q.log.Close(), q.mark.Close())
+		err = errors.Join(err, q.close())
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hicam/hicam/internal/damage"
 	"github.com/hicam/hicam/internal/vfs"
 	"github.com/hicam/hicam/sink"
 	"github.com/hicam/hicam/wire"
@@ -46,6 +47,9 @@ type runHistory struct {
 	number uint64
 
 	Version int `json:"v"`
+	// Reducer and Sinks let the next run tell that the id's file or a cursor is lost.
+	Reducer string   `json:"reducer"`
+	Sinks   []string `json:"sinks"`
 	// EventRuns has the first part of the event ids in each topic.
 	EventRuns map[sink.Topic]string `json:"event_runs"`
 	// OutboxStart is where the committed outbox ended when the run began.
@@ -92,7 +96,11 @@ func (r *Reducer) openHistory() error {
 		}
 		run, intact := decodeRunHistory(data)
 		if !intact {
-			r.opts.Logger.Warn("the record of an earlier run is damaged; its events are still delivered, but not stated again", "file", h.file(number))
+			r.noteDamage("an earlier run's events are still delivered, but not stated again",
+				"file", h.file(number), "set_aside", damage.SetAside(h.fs, r.opts.Dir, "runs-"+name, data))
+			if err := h.fs.Remove(h.file(number)); err != nil {
+				return err
+			}
 			continue
 		}
 		if run.Version != historyVersion {
@@ -102,7 +110,7 @@ func (r *Reducer) openHistory() error {
 		h.runs = append(h.runs, run)
 	}
 	h.runs = append(h.runs, runHistory{
-		number: last + 1, Version: historyVersion, OutboxStart: r.committed.outbox,
+		number: last + 1, Version: historyVersion, OutboxStart: r.committed.outbox, Sinks: slices.Sorted(maps.Keys(r.opts.Sinks)),
 		EventRuns: map[sink.Topic]string{sink.Metrics: r.metricsRun.id, sink.Sets: r.setsRun.id},
 	})
 	for i := len(h.runs) - 2; i >= 0; i-- {
@@ -132,6 +140,15 @@ func (h *history) snapshot() []runHistory {
 	return slices.Clone(h.runs)
 }
 
+// previous returns the last run before this one that left a file, if there is one.
+func (h *history) previous() runHistory {
+	runs := h.snapshot()
+	if len(runs) < 2 {
+		return runHistory{}
+	}
+	return runs[len(runs)-2]
+}
+
 // update durably replaces the current run with what change makes of a copy.
 func (h *history) update(change func(*runHistory)) error {
 	h.saving.Lock()
@@ -142,6 +159,9 @@ func (h *history) update(change func(*runHistory)) error {
 	change(&run)
 	line, err := json.Marshal(run)
 	if err != nil {
+		return err
+	}
+	if err := h.fs.MakeDir(h.dir); err != nil { // it may have been removed since the start
 		return err
 	}
 	if err := vfs.WriteFile(h.fs, h.file(run.number), fmt.Appendf(line, "\n%d\n", crc32.ChecksumIEEE(line))); err != nil {
@@ -220,10 +240,10 @@ func (r *Reducer) forgetOldRuns() error {
 }
 
 // reportLoss durably notes that acknowledged data is gone, so that answers name
-// a gap. A loss with the same Detail as an earlier one is that one again.
+// a gap. A loss within an earlier one of the same Detail is that one again.
 func (r *Reducer) reportLoss(loss wire.Loss) error {
 	for _, run := range r.history.snapshot() {
-		if slices.ContainsFunc(run.Losses, func(l wire.Loss) bool { return l.Detail == loss.Detail }) {
+		if slices.ContainsFunc(run.Losses, func(l wire.Loss) bool { return l.Detail == loss.Detail && l.From <= loss.From && loss.To <= l.To }) {
 			return nil
 		}
 	}

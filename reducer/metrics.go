@@ -7,6 +7,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/hicam/hicam/internal/damage"
 )
 
 type metrics struct {
@@ -14,6 +16,7 @@ type metrics struct {
 	events, cutFailures, progressFailures           prometheus.Counter
 	forwarded, held, handedOver, handoffFailures    prometheus.Counter
 	rehomed, inDoubt, heldConflicts                 prometheus.Counter
+	damage                                          prometheus.Counter
 	refused, delivered, deliveryFailures            *prometheus.CounterVec
 	ackSeconds, cutSeconds                          prometheus.Histogram
 }
@@ -45,6 +48,7 @@ func newMetrics(registry prometheus.Registerer) metrics {
 		rehomed:          counter("hicam_batches_rehomed_total", "Held batches given a new home, theirs being away past the hold limit."),
 		inDoubt:          counter("hicam_batches_in_doubt_total", "Batches counted here that may have been counted before."),
 		heldConflicts:    counter("hicam_held_conflicts_total", "Held batches whose id their home had counted with another body, kept in conflicts/."),
+		damage:           damage.NewCounter(registry, "reducer"),
 		refused:          counters("hicam_batches_refused_total", "reason", "Batches answered with an error."),
 		delivered:        counters("hicam_events_delivered_total", "sink", "Events that a sink has acknowledged."),
 		deliveryFailures: counters("hicam_delivery_failures_total", "sink", "Deliveries that failed, and are tried again."),

@@ -1,6 +1,7 @@
 package reducer
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 )
@@ -59,6 +60,10 @@ func (r *Reducer) room() error {
 	if r.frozen != nil {
 		eventBytes += r.frozen.eventBytes()
 	}
+	var readErr error
+	for _, c := range r.cursors {
+		readErr = cmp.Or(readErr, c.readErr)
+	}
 	r.mu.Unlock()
 
 	if closing {
@@ -70,6 +75,8 @@ func (r *Reducer) room() error {
 	switch {
 	case cutErr != nil:
 		return refuse(http.StatusServiceUnavailable, "disk", "the last flush could not be stored; retry: %v", cutErr)
+	case readErr != nil:
+		return refuse(http.StatusServiceUnavailable, "disk", "the outbox cannot be read, so nothing is delivered; retry: %v", readErr)
 	case undelivered >= r.opts.OutboxBytes:
 		return refuse(http.StatusServiceUnavailable, "outbox_full", "the outbox is full, with %d bytes of events that wait for a sink; retry", undelivered)
 	case int64(pastIDs)*idEntryBytes >= r.opts.MemoryBytes/2:

@@ -1,6 +1,7 @@
 package reducer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hicam/hicam/internal/mark"
 	"github.com/hicam/hicam/internal/seglog"
 	"github.com/hicam/hicam/internal/vfs"
 )
@@ -23,7 +23,7 @@ func (r *Reducer) path(names ...string) string {
 // recover brings the directory back to its last commit, and the memory to what
 // was acknowledged since.
 func (r *Reducer) recover() error {
-	for _, step := range []func() error{r.openCommit, r.openHistory, r.openLogs, r.openCursors, r.forgetOldRuns, r.openHolds, r.recallIDs, r.replay} {
+	for _, step := range []func() error{r.openCommit, r.openHistory, r.openID, r.openLogs, r.openCursors, r.forgetOldRuns, r.openHolds, r.recallIDs, r.replay} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -31,39 +31,42 @@ func (r *Reducer) recover() error {
 	return nil
 }
 
-// openCommit makes the commit file before the id, so a directory with an id
-// and no commit has lost it, and is not taken for a new one.
-func (r *Reducer) openCommit() error {
-	disk := r.opts.fs
-	if err := disk.MakeDir(r.opts.Dir); err != nil {
+// openID reads the reducer's id, or makes one. Its file has no checksum, so the id that
+// an earlier run has recorded comes first.
+func (r *Reducer) openID() error {
+	file := r.path("id")
+	text, err := vfs.ReadFile(r.opts.fs, file)
+	missing := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !missing {
 		return err
 	}
-	id, idErr := vfs.ReadFile(disk, r.path("id"))
-	if idErr == nil {
-		if _, err := vfs.ReadFile(disk, r.path("commit")); err != nil {
-			return fmt.Errorf("cannot tell what was counted: %w", err)
-		}
+	found, recorded := strings.TrimSpace(string(text)), r.history.previous().Reducer
+	isNew := missing && recorded == ""
+	r.id = cmp.Or(recorded, found)
+	if isNew {
+		r.id = randomID(16)
+	} else if r.id != found {
+		r.noteDamage("the reducer's id is restored", "file", file)
 	}
-	m, at, err := mark.Open(disk, r.path("commit"), 0, 0, 0)
-	if err != nil {
-		return err
+	if !namePattern.MatchString(r.id) {
+		return fmt.Errorf("%s does not hold a reducer's id", file)
 	}
-	r.commitMark, r.committed, r.closers = m, commit{at[0], at[1], at[2]}, append(r.closers, m)
-
-	if idErr == nil && r.opts.Cluster != nil {
+	if !isNew && r.opts.Cluster != nil {
 		r.held.handedOver = r.now().UnixMilli() // the last run may have, and not lived to say so
 	}
-	if errors.Is(idErr, fs.ErrNotExist) {
-		id = []byte(randomID(16) + "\n")
-		idErr = vfs.WriteFile(disk, r.path("id"), id)
+	r.history.runs[len(r.history.runs)-1].Reducer = r.id
+	if r.id == found {
+		return nil
 	}
-	if r.id = strings.TrimSpace(string(id)); idErr == nil && !namePattern.MatchString(r.id) {
-		return fmt.Errorf("%s does not hold a reducer's id", r.path("id"))
-	}
-	return idErr
+	return vfs.WriteFile(r.opts.fs, file, []byte(r.id+"\n"))
 }
 
 func (r *Reducer) openLogs() (err error) {
+	r.journalMark, err = openHighWater(r.opts.fs, r.path(highWaterDir, "journal"), r.opts.Window)
+	if err != nil {
+		return err
+	}
+	r.closers = append(r.closers, r.journalMark)
 	open := func(name string, committed int64) (l *seglog.Log) {
 		if err == nil {
 			if l, err = seglog.Open(r.opts.fs, r.path(name), committed); err == nil {
@@ -72,7 +75,8 @@ func (r *Reducer) openLogs() (err error) {
 		}
 		return l
 	}
-	r.journal, r.outbox, r.idLog = open("journal", r.committed.journal), open("outbox", r.committed.outbox), open("ids", r.committed.ids)
+	r.journal = open("journal", max(r.committed.journal, r.journalMark.end))
+	r.outbox, r.idLog = open("outbox", r.committed.outbox), open("ids", r.committed.ids)
 	if err != nil {
 		return err
 	}
@@ -99,16 +103,23 @@ func (r *Reducer) openCursors() error {
 	added := slices.DeleteFunc(slices.Sorted(maps.Keys(r.opts.Sinks)), func(name string) bool { return slices.Contains(known, name) })
 	for _, name := range append(known, added...) {
 		file := filepath.Join(dir, name)
-		m, at, err := mark.Open(disk, file, start)
+		fallback := start
+		if slices.Contains(known, name) {
+			fallback = r.outbox.Start()
+		} else if slices.Contains(r.history.previous().Sinks, name) {
+			r.noteDamage("a sink's cursor is missing, so it gets the whole outbox again", "file", file)
+			fallback = r.outbox.Start()
+		}
+		m, at, err := r.openMark(file, fallback)
 		if err != nil {
 			return err
 		}
 		r.closers, start = append(r.closers, m), min(start, at[0])
 		switch sink := r.opts.Sinks[name]; {
-		case at[0] < r.outbox.Start() || at[0] > r.committed.outbox:
-			return fmt.Errorf("%s needs events from position %016x, which %s does not hold; were files removed or restored?", file, at[0], r.path("outbox"))
+		case at[0] > r.committed.outbox:
+			return fmt.Errorf("%s is at position %016x, which %s has not reached; were files restored from different times?", file, at[0], r.path("outbox"))
 		case sink != nil:
-			r.cursors = append(r.cursors, &cursor{name, sink, m, at[0]})
+			r.cursors = append(r.cursors, &cursor{name: name, sink: sink, mark: m, pos: at[0]})
 		case at[0] < r.committed.outbox:
 			return fmt.Errorf("events still wait for the %s sink, which is no longer configured; configure it until they are delivered, or remove %s to go on without", name, file)
 		default:
@@ -124,9 +135,15 @@ func (r *Reducer) openCursors() error {
 }
 
 func (r *Reducer) recallIDs() error {
+	m, start, err := r.openMark(r.path("ids.start"), r.idLog.Start())
+	if err != nil {
+		return err
+	}
+	r.idsMark, r.closers = m, append(r.closers, m)
+	r.idsStart.Store(start[0])
 	oldest := time.Now().Add(-r.opts.RememberIDs)
 	var unwanted int64
-	err := r.idLog.Read(r.idLog.Start(), r.idLog.End(), func(record []byte, end int64) error {
+	err = r.idLog.Salvage(start[0], r.idLog.End(), func(record []byte, end int64) error {
 		ids, err := decodeIDRun(record, end)
 		if len(r.pastIDs) == 0 && ids.newest.Before(oldest) {
 			unwanted = end
@@ -134,19 +151,32 @@ func (r *Reducer) recallIDs() error {
 			r.pastIDs = r.pastIDs.with(ids, r.opts.RememberIDs)
 		}
 		return err
-	})
+	}, r.skipIDs)
 	if err != nil {
 		return err
 	}
-	return r.idLog.Trim(unwanted)
+	return r.trimIDs(unwanted)
+}
+
+// trimIDs frees the log of ids before a position.
+func (r *Reducer) trimIDs(pos int64) error {
+	if pos > r.idsStart.Load() {
+		if err := r.idsMark.Set(pos); err != nil {
+			return r.markFailed(err)
+		}
+		r.idsStart.Store(pos)
+	}
+	return r.idLog.Trim(r.idsStart.Load())
 }
 
 // replay counts the batches that were acknowledged after the last cut, under
 // today's rules. No sink has seen anything of them.
 func (r *Reducer) replay() error {
 	r.live = newGeneration(r.committed.journal)
-	replayed := 0
-	err := r.journal.Read(r.committed.journal, r.journal.End(), func(record []byte, end int64) (err error) {
+	acknowledged := r.journalMark.current() // the cuts of a long replay must not narrow it
+	var replayed int
+	var windows timeRange
+	err := r.journal.Salvage(r.committed.journal, r.journal.End(), func(record []byte, end int64) (err error) {
 		b, memory := batches.Get().(*batch), lease{used: new(atomic.Int64)}
 		defer b.release()
 		defer memory.release()
@@ -161,15 +191,24 @@ func (r *Reducer) replay() error {
 			return err
 		}
 		r.live.owed.add(b.receivedMS, b.timeMS)
+		windows = windows.union(windowAround(b.timeMS, r.opts.Window))
 		// If this cut fails, as on a full disk, the reducer must still start and
 		// deliver; the cut is tried again then, and reported.
 		if replayed++; r.count(b, end) && r.cutErr == nil {
 			_ = r.cut()
 		}
 		return nil
+	}, func(e *seglog.CorruptError) error {
+		r.live.journalEnd, r.live.dirty = e.To, true // so that a cut moves past it
+		windows = windows.union(acknowledged.windows)
+		return r.skipBatches("journal", acknowledged, e)
 	})
-	if err == nil && replayed > 0 {
+	if err != nil {
+		return err
+	}
+	r.journalMark.reset(r.journal.End(), windows)
+	if replayed > 0 {
 		r.opts.Logger.Info("replayed the journal", "batches", replayed)
 	}
-	return err
+	return nil
 }

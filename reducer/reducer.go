@@ -14,6 +14,7 @@
 //     which events they should now have.
 //
 // [Open] discards what was not committed and replays the journal from there.
+// Damaged records are set aside and named as a gap (damage.go).
 //
 // In a [Cluster], only a batch's home (home.go) counts it. Any other reducer
 // forwards it (handoff.go), or holds it on disk (held.go, queue.go) and hands it
@@ -46,7 +47,11 @@ type Reducer struct {
 	warnings warnings
 
 	journal, outbox, idLog *seglog.Log
-	commitMark             *mark.Mark
+	journalMark            *highWater
+	commitMarks            []*mark.Mark
+	idsMark                *mark.Mark   // where the log of ids begins, which tells a removed segment from a trimmed one
+	idsStart               atomic.Int64 // what idsMark holds
+	forgotten              forgottenIDs
 	cursors                []*cursor
 	history                history
 	progressWriters        []*progressWriter

@@ -3,6 +3,7 @@ package seglog
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 )
 
 // CorruptError reports damage: records that were durable and cannot be read.
@@ -75,5 +76,23 @@ func (l *Log) abandon(base int64) {
 	defer l.mu.Unlock()
 	for l.active != nil && l.last() == base {
 		l.seal()
+	}
+}
+
+// CheckActive starts a new segment if the file being written has been removed. Writes to
+// that would go on succeeding, and nobody could read them.
+func (l *Log) CheckActive() {
+	l.mu.Lock()
+	if l.active == nil {
+		l.mu.Unlock()
+		return
+	}
+	base := l.last()
+	l.mu.Unlock()
+	f, err := l.fs.Open(l.file(base))
+	if err == nil {
+		_ = f.Close() // not even read
+	} else if errors.Is(err, fs.ErrNotExist) {
+		l.abandon(base)
 	}
 }

@@ -185,6 +185,12 @@ func (m *FS) List(dir string) (names []string, _ error) {
 	return names, nil
 }
 
+// Files returns the paths of all files, sorted.
+func (m *FS) Files() (names []string) {
+	m.locked(func() { names = slices.Sorted(maps.Keys(m.names)) })
+	return names
+}
+
 // MakeDir implements vfs.FS.
 func (m *FS) MakeDir(string) error { return nil }
 
