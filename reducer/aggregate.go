@@ -38,6 +38,7 @@ func (g *group) addGauge(s *series, v float64) {
 // addBuckets keeps a histogram's buckets sorted by their bounds. Senders need
 // not agree on those: different bounds stay different buckets.
 func (g *group) addBuckets(s *series, buckets []flat.Bucket) {
+	stateLowerBounds(buckets)
 	h := g.histogram(s)
 	for _, k := range buckets {
 		if k.Count == 0 {
@@ -58,6 +59,26 @@ func (g *group) addBuckets(s *series, buckets []flat.Bucket) {
 		before := cap(*h)
 		*h = slices.Insert(*h, i, k)
 		g.indirectBytes += (cap(*h) - before) * int(unsafe.Sizeof(k))
+	}
+}
+
+// stateLowerBounds keeps what empty buckets say, as events leave them out. A point
+// that lists an empty bucket lists all that its sender has, so each starts where
+// the one below it ends: of le 5, 8 and 10 with counts 0, 0 and 100, the event has
+// gt 8, le 10. Any other point may have left some out, and tells nothing of them.
+func stateLowerBounds(buckets []flat.Bucket) {
+	if !slices.ContainsFunc(buckets, func(k flat.Bucket) bool { return k.Count == 0 }) {
+		return
+	}
+	slices.SortFunc(buckets, func(a, b flat.Bucket) int { return cmp.Compare(a.LE, b.LE) })
+	below := math.Inf(-1)
+	for i, k := range buckets {
+		if i > 0 && buckets[i-1].LE < k.LE {
+			below = buckets[i-1].LE
+		}
+		if math.IsNaN(k.GT) {
+			buckets[i].GT = below
+		}
 	}
 }
 

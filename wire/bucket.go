@@ -9,7 +9,8 @@ import (
 // Bucket counts the observations above GT and up to LE. Counts are not
 // cumulative, and never negative.
 type Bucket struct {
-	// GT is the lower bound, which may be math.Inf(-1). Nil leaves it unstated.
+	// GT is the lower bound, which may be math.Inf(-1). Nil leaves it unstated:
+	// the bucket then starts at the next lower LE, be that an empty bucket's.
 	GT *float64
 	// LE is the upper bound, which may be math.Inf(1).
 	LE    float64
