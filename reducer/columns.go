@@ -42,14 +42,15 @@ func (f *folder) foldRun(s *shape, app *group, points []flat.Point) int {
 			rowBytes = f.textBytes(o, &o.exact)
 			fill(f.contexts[:n], o.exact.context-1)
 		}
-		app.created += f.addRun(g, points, rowBytes)
+		before := len(g.series.all)
+		f.addRun(g, points, rowBytes)
+		app.noteCreated(g, before)
 	}
 	return n
 }
 
-// addRun adds points to the series that f.contexts and f.own name, and returns
-// how many of those it had to create.
-func (f *folder) addRun(g *group, points []flat.Point, rowBytes int) (created int) {
+// addRun adds points to the series that f.contexts and f.own name.
+func (f *folder) addRun(g *group, points []flat.Point, rowBytes int) {
 	a, b, c, likely := &f.own[0], &f.own[1], &f.own[2], f.likely[:len(points)]
 	g.series.guess(likely, &f.contexts, &f.own)
 	for i := range points {
@@ -62,11 +63,9 @@ func (f *folder) addRun(g *group, points []flat.Point, rowBytes int) (created in
 			// The row had some other point's own values, so this counts those twice.
 			f.table.textBytes += int64(rowBytes + len(g.strings.Key(a[i])) + len(g.strings.Key(b[i])) + len(g.strings.Key(c[i])))
 			series = g.series.insert(key)
-			created++
 		}
 		g.addCounter(series, points[i].Value)
 	}
-	return created
 }
 
 // runnable reports whether n more points of a shape stay under the cap, and

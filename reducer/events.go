@@ -88,12 +88,11 @@ func nextID(ids []byte) (id uint32, rest []byte) {
 }
 
 func (e *eventEncoder) parseSchema(schema []byte) eventSchema {
-	kind := flat.Kind(schema[0])
-	window, n := binary.Varint(schema[2:])
-	name, keyIDs := nextID(schema[2+n:])
-	head := fmt.Appendf(nil, `"kind":"%s","name":%s,"window_start":%d,"window_ms":%d,`, kinds[kind], e.quote(name), window, e.windowMS)
+	parts, keyIDs := splitSchema(schema)
+	kind, window := flat.Kind(parts.kind), parts.window
+	head := fmt.Appendf(nil, `"kind":"%s","name":%s,"window_start":%d,"window_ms":%d,`, kinds[kind], e.quote(parts.name), window, e.windowMS)
 	if kind == flat.Set {
-		head = fmt.Appendf(head, `"ids":"%s",`, bitmapagg.IDType(schema[1]))
+		head = fmt.Appendf(head, `"ids":"%s",`, bitmapagg.IDType(parts.ids))
 	}
 	keys := make([][]byte, 0, len(keyIDs))
 	for len(keyIDs) > 0 {

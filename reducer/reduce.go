@@ -120,10 +120,14 @@ func (f *folder) emit(o *output, app *group, p *flat.Point, set *bitmapagg.Set) 
 		g = f.groupOf(f.row[emptySlot])
 	}
 	before := len(g.series.all)
-	series := f.locate(g, o, &o.exact, !app.isApp || app.created < f.rules.seriesCap)
-	app.created += len(g.series.all) - before
-	if exact = series != nil; !exact {
-		series = f.locate(g, o, f.overflowOf(o), true)
+	var series *series
+	if app.isApp && app.created >= f.rules.seriesCap {
+		series, exact = f.locatePastCap(g, o, app)
+	} else {
+		series, exact = f.locate(g, o, &o.exact, true), true
+	}
+	if len(g.series.all) > before {
+		app.noteCreated(g, before)
 	}
 	switch {
 	case o.kind == flat.Counter:

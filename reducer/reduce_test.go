@@ -76,21 +76,24 @@ n app=a,user=u,op=read,zone=z,path=/1 32
 n app=b,path=/3 64`, `
 n app=a,dataset=/1,op=read,path=/1,user=u,zone=z 33
 n app=a,dataset=/2,op=read,path=/2,user=u,zone=z 2
-n app=a,dataset=(other),op=read,path=(other),user=u,zone=z 12
+n app=a,dataset=(other),op=read,path=(other),task=9,user=u,zone=z 4
+n app=a,dataset=(other),op=read,path=(other),user=u,zone=z 8
 n app=a,dataset=(other),op=write,path=(other),user=u,zone=z 16
 n app=b,dataset=/3,path=/3 64`},
 
-		"an output by host overflows in host": {"max_series_per_app: 1", `
-fs.bytes app=a,host=h,path=/1 1`, `
-fs.bytes app=a,dataset=/1,path=/1 1
-fs.bytes_by_host app=a,host=(other) 1`},
+		"an output without the folded tag stays exact": {"max_series_per_app: 1", `
+fs.bytes app=a,host=h,path=/t/d=1 1
+fs.bytes app=a,host=h,path=/t/d=2 2`, `
+fs.bytes app=a,dataset=/t,path=/t/d=1 1
+fs.bytes_by_host app=a,host=h 3
+fs.bytes app=a,dataset=/t,path=(other) 2`},
 
 		"the cap follows the sender where a rule drops app": {"{max_series_per_app: 1, rules: [{match: n, by: [path]}]}", `
 n app=a,path=/1 1
 n app=a,path=/2 2
 n app=b,path=/3 4`, `
 n path=/1 1
-n dataset=(other),path=(other) 2
+n path=(other) 2
 n path=/3 4`},
 	} {
 		r, out := stepped(t, c.yaml)
@@ -123,9 +126,10 @@ func TestALongRunStopsExactlyAtTheCap(t *testing.T) {
 	for i, e := range out.events() {
 		want := fmt.Sprintf("map[app:a dataset:/%d path:/%[1]d/day=%d] 2", i/7, i)
 		if i >= 700 {
-			want = "map[app:a dataset:(other) path:(other)] 600"
+			// The other 300 paths are seven to a dataset, but for the last six.
+			want = fmt.Sprintf("map[app:a dataset:/%d path:(other)] %d", i-600, 2*min(7, 1000-7*(i-600)))
 		}
-		if got := fmt.Sprint(e.Tags, e.Value); got != want || len(out.lines) != 701 {
+		if got := fmt.Sprint(e.Tags, e.Value); got != want || len(out.lines) != 743 {
 			t.Fatalf("event %d of %d: got %s, want %s", i, len(out.lines), got, want)
 		}
 	}

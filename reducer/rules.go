@@ -92,9 +92,6 @@ func keeps(rule *config.Rule, key []byte) bool {
 	return string(key) != "container" && string(key) != "host"
 }
 
-// billingTags are those that an overflow row keeps.
-var billingTags = []string{"app", "user", "owner", "op", "zone", "src_zone", "dst_zone", "cross_zone"}
-
 func contains(keys []string, key []byte) bool {
 	for _, k := range keys {
 		if k == string(key) {

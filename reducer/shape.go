@@ -41,13 +41,13 @@ type shape struct {
 
 // output is one rule, applied to one shape.
 type output struct {
-	kind     flat.Kind
-	ids      bitmapagg.IDType
-	name     textID
-	member   slot // of the tag that a distinct rule collects
-	hasApp   bool
-	exact    layout
-	overflow layout
+	kind   flat.Kind
+	ids    bitmapagg.IDType
+	name   textID
+	member slot // of the tag that a distinct rule collects
+	hasApp bool
+	exact  layout
+	folded foldedLayouts
 }
 
 // A batch with more shapes than this works some of them out again.
@@ -135,28 +135,6 @@ func (f *folder) planColumns(rule *config.Rule) []column {
 		}
 	}
 	return f.layouts[first:]
-}
-
-// overflowOf returns the layout of an output's overflow rows. They are marked in
-// path and dataset, or in host if that is what the output has instead of those.
-func (f *folder) overflowOf(o *output) *layout {
-	if o.overflow.columns == nil {
-		columns := []column{{f.texts.word(pathKey), otherSlot, false}, {f.texts.word(datasetKey), otherSlot, false}}
-		place := func(key string) int {
-			return slices.IndexFunc(o.exact.columns, func(c column) bool { return string(f.texts.bytes(c.key)) == key })
-		}
-		if host := place("host"); host >= 0 && place("path") < 0 && place("dataset") < 0 {
-			columns = []column{{o.exact.columns[host].key, otherSlot, false}}
-		}
-		for _, c := range o.exact.columns {
-			if contains(billingTags, f.texts.bytes(c.key)) {
-				columns = append(columns, c)
-			}
-		}
-		f.sort(columns)
-		o.overflow.columns = columns
-	}
-	return &o.overflow
 }
 
 func (f *folder) sort(columns []column) {

@@ -22,9 +22,10 @@ type table struct {
 // usually touches one group, which is small enough for the processor's cache
 // however many series there are in all.
 type group struct {
-	number  uint32 // 1 + its place in table.groups
-	isApp   bool
-	created int // series that this app's points have created, in any group
+	number   uint32 // 1 + its place in table.groups
+	isApp    bool
+	created  int // series that this app's points have created, in any group
+	overflow overflowState
 
 	// A series is named in three steps, so that most of its name is looked up once
 	// a batch. A schema is: kind, id type, the window's start as a varint, and the
@@ -70,7 +71,7 @@ func (t *table) settle() {
 func (g *group) bytes() int {
 	return int(unsafe.Sizeof(*g)) + g.strings.Bytes() + g.schemas.Bytes() + g.contexts.Bytes() + g.indirectBytes +
 		sliceBytes(g.ownColumns) + sliceBytes(g.datasets) + sliceBytes(g.series.slots) + sliceBytes(g.series.all) +
-		sliceBytes(g.gauges) + sliceBytes(g.histograms) + sliceBytes(g.sets) + sliceBytes(g.retired)
+		sliceBytes(g.gauges) + sliceBytes(g.histograms) + sliceBytes(g.sets) + sliceBytes(g.retired) + sliceBytes(g.overflow.shared)
 }
 
 func sliceBytes[T any](s []T) int { return cap(s) * int(unsafe.Sizeof(s[0])) }
