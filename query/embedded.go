@@ -1,48 +1,44 @@
 package query
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"sync"
-	"time"
+	"os"
 
+	"github.com/hicam/hicam/query/internal/feed"
 	"github.com/hicam/hicam/sink"
 )
 
+// importsFile stands in for the progress topic where there is no Kafka. It lists the
+// imported events outside the set store, so that damage there cannot hide their loss.
+const importsFile = "imports.jsonl"
+
 func (s *Service) embed() error {
-	s.write = s.Write
+	imports, err := sink.OpenFile(s.path(importsFile))
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, imports.Close)
+	s.write = feed.ListImports(s.setsFeed.Write, imports.Write)
+	listed, err := os.ReadFile(s.path(importsFile))
+	if err != nil {
+		return err
+	}
+	for line := range bytes.Lines(listed) {
+		if err := s.setsFeed.Write(s.running, []sink.Record{{Topic: sink.Progress, Value: line}}); err != nil {
+			s.opts.Logger.Warn("passed over a damaged line", "file", s.path(importsFile), "error", err)
+		}
+	}
 	return errors.Join(s.metricsFeed.LeaveKafka(s.running), s.setsFeed.LeaveKafka(s.running))
 }
 
-// Write makes a Service without Kafka a reducer's sink. It returns nil once the
-// records are durable, and takes each id once.
-func (s *Service) Write(ctx context.Context, records []sink.Record) error {
-	var setsErr error
-	var taking sync.WaitGroup
-	taking.Go(func() { setsErr = s.setsFeed.Take(ctx, records) })
-	err := s.metricsFeed.Take(ctx, records)
-	taking.Wait()
-	return errors.Join(err, setsErr)
+// Sink is one store of a Service without Kafka. Give it to a reducer both as a sink and
+// for that sink's progress records.
+type Sink interface {
+	// Write returns nil once the events of the store's topic are durable, and takes each id once.
+	Write(ctx context.Context, records []sink.Record) error
 }
 
-// FollowReducer tells a Service without Kafka how to learn that Write has had every
-// event that was flushed. Answers are as of the last time that delivered was true.
-// Call it once; delivered is then called several times a second until Close.
-func (s *Service) FollowReducer(delivered func() bool) {
-	look := func() {
-		if now := time.Now(); delivered() {
-			s.metricsFeed.CompleteAt(now)
-			s.setsFeed.CompleteAt(now)
-		}
-	}
-	look()
-	s.loops.Go(func() {
-		for ticks := time.Tick(100 * time.Millisecond); ; look() {
-			select {
-			case <-ticks:
-			case <-s.running.Done():
-				return
-			}
-		}
-	})
-}
+// Sinks returns the two stores. They are apart so that a slow one does not hold up the other.
+func (s *Service) Sinks() (metrics, sets Sink) { return s.metricsFeed, s.setsFeed }

@@ -32,11 +32,12 @@ func Example() {
 		log.Fatal(err)
 	}
 	defer func() { _ = stores.Close() }()
-	r, err := reducer.Open(reducer.Options{Dir: filepath.Join(dir, "reducer"), Sinks: map[string]reducer.Sink{"store": stores}, Logger: quiet})
+	metrics, sets := stores.Sinks()
+	sinks := map[string]reducer.Sink{"metrics": metrics, "sets": sets}
+	r, err := reducer.Open(reducer.Options{Dir: filepath.Join(dir, "reducer"), Sinks: sinks, Progress: sinks, Logger: quiet})
 	if err != nil {
 		log.Fatal(err)
 	}
-	stores.FollowReducer(func() bool { return r.Delivered("store") })
 
 	router := chi.NewRouter()
 	router.Method(http.MethodPost, wire.BatchesPath, r)

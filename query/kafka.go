@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hicam/hicam/query/internal/feed"
 	"github.com/hicam/hicam/sink"
 )
 
@@ -13,10 +14,19 @@ func (s *Service) followKafka() error {
 		return fmt.Errorf("--kafka: %w", err)
 	}
 	s.closers = append(s.closers, out.Close)
-	s.write = out.Write
+	s.write = feed.ListImports(out.Write, out.Write)
 
+	source := sink.ReaderConfig{Brokers: s.opts.Kafka.Brokers, Security: s.opts.Kafka.Security, TopicPrefix: s.opts.Kafka.TopicPrefix, Logger: s.opts.Logger}
+	records, err := sink.OpenProgress(source)
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, records.Close)
+	s.loops.Go(func() {
+		feed.Progress{Reader: records, Listed: s.opts.Reducers, Feeds: s.feeds(), Logger: s.opts.Logger}.Follow(s.running)
+	})
 	for _, f := range s.feeds() {
-		r, err := f.OpenKafka(s.running, sink.ReaderConfig{Brokers: s.opts.Kafka.Brokers, Security: s.opts.Kafka.Security, TopicPrefix: s.opts.Kafka.TopicPrefix})
+		r, err := f.OpenKafka(s.running, source)
 		if err != nil {
 			return err
 		}
@@ -32,7 +42,7 @@ func (s *Service) followKafka() error {
 // publish holds totals back while the set store is behind: they outrank all that
 // were published before, so a restored or rebuilt store would set them back.
 func (s *Service) publish() {
-	for started := time.Now(); s.setsFeed.State().AsOf.Before(started); {
+	for s.setsFeed.State().CatchingUp {
 		select {
 		case <-time.After(100 * time.Millisecond):
 		case <-s.running.Done():

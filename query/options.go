@@ -21,6 +21,11 @@ type Options struct {
 	Config *Config
 	// Window and FlushInterval are the reducers'; 1 minute and 5 s if zero.
 	Window, FlushInterval time.Duration
+	// HoldLimit is the longest that answers wait for a reducer before they name a gap; 1 hour if zero.
+	HoldLimit time.Duration
+	// Reducers returns the ids of the reducers in ZooKeeper, and false while they are not
+	// known. With it, answers notice a reducer that writes no progress records. It may be nil.
+	Reducers func() (ids []string, current bool)
 	// Kafka, if it has brokers, is where events come from, and where imports and
 	// distinct totals go. Otherwise the Service is the sink of a reducer.
 	Kafka sink.KafkaConfig
@@ -37,6 +42,10 @@ func (o *Options) complete() error {
 	o.MemoryBytes = cmp.Or(o.MemoryBytes, 2<<30)
 	o.Window = cmp.Or(o.Window, time.Minute)
 	o.FlushInterval = cmp.Or(o.FlushInterval, 5*time.Second)
+	o.HoldLimit = cmp.Or(o.HoldLimit, time.Hour)
+	if o.Reducers == nil {
+		o.Reducers = func() ([]string, bool) { return nil, false }
+	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	if o.Metrics == nil {
 		o.Metrics = prometheus.NewRegistry()
@@ -46,7 +55,7 @@ func (o *Options) complete() error {
 		return errors.New("a query service needs a directory")
 	case o.MemoryBytes < 384<<20:
 		return errors.New("a query service needs at least 384 MiB of memory")
-	case min(o.Window, o.FlushInterval) < 0:
+	case min(o.Window, o.FlushInterval, o.HoldLimit) < 0:
 		return errors.New("a query service's times cannot be negative")
 	}
 	return nil

@@ -3,6 +3,7 @@ package query
 import (
 	"time"
 
+	"github.com/hicam/hicam/query/internal/ask"
 	"github.com/hicam/hicam/query/internal/feed"
 	"github.com/hicam/hicam/sink"
 )
@@ -10,19 +11,24 @@ import (
 // FeedStatus says how far one store has followed its events, as /v1/status does.
 type FeedStatus struct {
 	Name sink.Topic `json:"name"`
-	// AsOf is when the store last had every event; nil until it has had them once.
+	// AsOf is a time before which the store has every acknowledged batch; nil until there is one.
 	AsOf *time.Time `json:"as_of"`
-	// Stalled says that AsOf is too old to be explained by ordinary delay.
+	// CatchingUp says that the store has not yet read all that there was, since Open.
+	CatchingUp bool `json:"catching_up"`
+	// Stalled says that AsOf is kept back by more than ordinary delay.
 	Stalled bool `json:"stalled"`
+	// Awaited has a phrase for each reducer that keeps it back.
+	Awaited []string `json:"awaited"`
 	// LastEvent and Events are since Open.
 	LastEvent *time.Time `json:"last_event"`
 	Events    int64      `json:"events"`
-	Gaps      []Gap      `json:"gaps"`
+	// Gaps are the windows that lack data, and Unknown those of which that cannot be told.
+	Gaps    []Gap `json:"gaps"`
+	Unknown []Gap `json:"unknown"`
 }
 
-// Gap is a run of events that were gone before they were read.
+// Gap is a stretch of windows, with what happened to them. A zero From is open.
 type Gap struct {
-	// The events were flushed between these times, as far as can be told.
 	From   time.Time `json:"from,omitzero"`
 	To     time.Time `json:"to"`
 	Detail string    `json:"detail"`
@@ -36,13 +42,19 @@ func (s *Service) Feeds() []FeedStatus {
 		}
 		return new(t.In(s.settings().Location()))
 	}
+	convert := func(gaps []ask.Gap) []Gap {
+		converted := make([]Gap, len(gaps))
+		for i, gap := range gaps {
+			converted[i] = Gap(gap)
+		}
+		return converted
+	}
 	status := func(name sink.Topic, f *feed.Feed) FeedStatus {
 		state := f.State()
-		gaps := make([]Gap, len(state.Gaps))
-		for i, gap := range state.Gaps {
-			gaps[i] = Gap(gap)
+		return FeedStatus{
+			Name: name, AsOf: orNull(state.AsOf), CatchingUp: state.CatchingUp, Stalled: state.Stalled, Awaited: append([]string{}, state.Awaited...),
+			LastEvent: orNull(state.LastEvent), Events: f.Events(), Gaps: convert(state.Gaps), Unknown: convert(state.Unknown),
 		}
-		return FeedStatus{name, orNull(state.AsOf), state.Stalled, orNull(state.LastEvent), f.Events(), gaps}
 	}
 	return []FeedStatus{status(sink.Metrics, s.metricsFeed), status(sink.Sets, s.setsFeed)}
 }

@@ -9,6 +9,9 @@ import (
 // ProgressVersion is the version of the progress record's format.
 const ProgressVersion = 1
 
+// ImportSender stands in place of a reducer's id in the records that list imported sets.
+const ImportSender = "(import)"
+
 // Progress is a reducer's statement of what it has delivered. A reader that has
 // all the event ids that it lists knows that it lacks nothing. Each record
 // replaces the earlier ones of its run. Times are Unix milliseconds, by the
@@ -23,7 +26,8 @@ type Progress struct {
 	Delivered map[string]Delivered `json:"delivered"`
 	// Losses are acknowledged batches that will never become events.
 	Losses []Loss `json:"losses,omitempty"`
-	// Status is nil in the record of an earlier run, which a later one has written.
+	// Status is nil in the record of an earlier run, which a later one has written,
+	// and in that of an import.
 	Status *Status `json:"status,omitempty"`
 }
 

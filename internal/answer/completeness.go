@@ -12,6 +12,7 @@ type Completeness struct {
 	From            time.Time  `json:"from"`
 	To              time.Time  `json:"to"`
 	StepMS          int64      `json:"step_ms,omitzero"`
+	Verdict         string     `json:"completeness"`
 	AsOf            *time.Time `json:"as_of"`
 	AgeSeconds      *float64   `json:"age_seconds"`
 	Stalled         bool       `json:"stalled"`
@@ -21,7 +22,17 @@ type Completeness struct {
 	Warnings        []string   `json:"warnings"`
 }
 
-// Gap is a stretch of events that were lost before they were read.
+// The values of [Completeness.Verdict].
+const (
+	// Complete means that the answer has every batch that was acknowledged before AsOf.
+	Complete = "complete"
+	// Incomplete means that it has a gap, or that the feed is stalled or catching up.
+	Incomplete = "incomplete"
+	// Unknown means that no progress record accounts for some of its range.
+	Unknown = "unknown"
+)
+
+// Gap is a stretch of windows that lack data.
 type Gap struct {
 	From   time.Time `json:"from,omitzero"`
 	To     time.Time `json:"to"`

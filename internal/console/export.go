@@ -16,7 +16,10 @@ func Export(ctx context.Context, server remote.Server, dir string, question url.
 	// Asked first, or it could vouch for events that the files lack.
 	var status struct {
 		Feeds []struct {
-			Name string
+			Name       string
+			CatchingUp bool `json:"catching_up"`
+			Awaited    []string
+			Unknown    []answer.Gap
 			answer.Completeness
 		}
 	}
@@ -34,13 +37,19 @@ func Export(ctx context.Context, server remote.Server, dir string, question url.
 		if feed.Name != "metrics" {
 			continue
 		}
-		if feed.AsOf == nil {
+		if feed.AsOf == nil || feed.CatchingUp {
 			note("The feed has not caught up, so recent events may be missing.")
 		} else if feed.Stalled {
 			note("The feed is stalled. The files are as of %s.", feed.AsOf.Format(time.RFC3339))
 		}
+		for _, reducer := range feed.Awaited {
+			note("The files may lack recent data: %s", reducer)
+		}
 		for _, gap := range feed.Gaps {
-			note("The store lacks some events that were flushed before %s: %s", gap.To.Format(time.RFC3339), gap.Detail)
+			note("The store lacks some data dated before %s: %s", gap.To.Format(time.RFC3339), gap.Detail)
+		}
+		for _, doubt := range feed.Unknown {
+			note("Whether the store has all data dated before %s is unknown: %s", doubt.To.Format(time.RFC3339), doubt.Detail)
 		}
 	}
 	_, err = fmt.Fprintf(out, "Parquet files written to %s: %d\n", dir, files)

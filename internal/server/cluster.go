@@ -87,6 +87,17 @@ func (c *cluster) reducers() []discovery.Reducer {
 	return slices.Insert(list, i, self)
 }
 
+// registered returns the ids in ZooKeeper, and whether that list is current.
+func (c *cluster) registered() (ids []string, current bool) {
+	if c.watcher == nil {
+		return nil, false
+	}
+	for _, r := range c.watcher.Reducers() {
+		ids = append(ids, r.ID)
+	}
+	return ids, c.watcher.Current()
+}
+
 // leave may be called more than once.
 func (c *cluster) leave() {
 	c.drain.stop()

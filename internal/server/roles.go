@@ -16,8 +16,6 @@ const (
 	roleQuery   = "query"
 
 	queryDir = "query" // in the data directory
-	// storeSink names the query role among the sinks of a reducer in the same process.
-	storeSink = "store"
 	// clientRetryTime is for how long HiCam's clients retry a batch.
 	clientRetryTime = time.Hour
 )
@@ -41,7 +39,7 @@ func (s *server) openQuery() error {
 	s.query, err = query.Open(query.Options{
 		Dir: filepath.Join(s.opts.DataDir, queryDir), MemoryBytes: int64(s.opts.QueryMemory), Config: s.config.Load(),
 		Window: s.opts.Window, FlushInterval: s.opts.FlushInterval, Kafka: kafka, Replica: s.opts.Replica,
-		Logger: s.log, Metrics: s.registry,
+		HoldLimit: s.opts.HoldLimit, Reducers: s.cluster.registered, Logger: s.log, Metrics: s.registry,
 	})
 	return err
 }
@@ -57,7 +55,7 @@ func (s *server) openReducer(rules *reducer.Rules) (err error) {
 		return err
 	}
 	opts := reducer.Options{
-		Dir: filepath.Join(s.opts.DataDir, "reducer"), Sinks: s.sinks.byName, Rules: rules,
+		Dir: filepath.Join(s.opts.DataDir, "reducer"), Sinks: s.sinks.byName, Progress: s.sinks.progress, Rules: rules,
 		FlushInterval: s.opts.FlushInterval, Window: s.opts.Window, RememberIDs: s.opts.RememberIDs,
 		MemoryBytes: int64(s.opts.Memory), OutboxBytes: int64(s.opts.MaxOutbox),
 		PeerClient: s.guard.PeerClient(), HoldLimit: s.opts.HoldLimit, HeldBytes: int64(s.opts.MaxHeld), DrainQuiet: s.opts.DrainQuiet,
@@ -72,9 +70,6 @@ func (s *server) openReducer(rules *reducer.Rules) (err error) {
 	if s.reducer, err = reducer.Open(opts); err != nil {
 		s.sinks.close()
 		return err
-	}
-	if s.embedded() {
-		s.query.FollowReducer(func() bool { return s.reducer.Delivered(storeSink) })
 	}
 	return nil
 }

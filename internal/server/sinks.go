@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"path/filepath"
 	"sync"
 
@@ -15,8 +16,15 @@ import (
 	"github.com/hicam/hicam/sink"
 )
 
+// The names of the stores among the sinks of a reducer in the same process.
+const (
+	metricsSink = "store"
+	setsSink    = "sets"
+)
+
 type sinks struct {
 	byName    map[string]reducer.Sink
+	progress  map[string]reducer.Sink // by the name of the sink that the records describe
 	log       *slog.Logger
 	closers   []io.Closer
 	stop      context.CancelFunc
@@ -25,10 +33,11 @@ type sinks struct {
 
 func (s *server) openSinks() (*sinks, error) {
 	ctx, stop := context.WithCancel(context.Background())
-	all := &sinks{byName: map[string]reducer.Sink{}, log: s.log, stop: stop}
+	all := &sinks{byName: map[string]reducer.Sink{}, progress: map[string]reducer.Sink{}, log: s.log, stop: stop}
 	path := s.opts.EventsFile
 	if s.embedded() {
-		all.byName[storeSink] = s.query
+		all.byName[metricsSink], all.byName[setsSink] = s.query.Sinks()
+		maps.Copy(all.progress, all.byName)
 	} else if path == "" && len(s.opts.Kafka) == 0 {
 		path = filepath.Join(s.opts.DataDir, "events.jsonl")
 	}
@@ -42,27 +51,39 @@ func (s *server) openSinks() (*sinks, error) {
 		s.log.Info("writing events to a file", "file", path)
 	}
 	if len(s.opts.Kafka) > 0 {
-		cfg, err := s.kafkaConfig()
-		if err != nil {
+		if err := s.openKafka(ctx, all); err != nil {
 			all.close()
 			return nil, err
 		}
-		cfg.Rejected = s.setAside()
-		kafka, err := sink.NewKafka(cfg)
-		if err != nil {
-			all.close()
-			return nil, fmt.Errorf("--kafka: %w", err)
-		}
-		all.byName["kafka"], all.closers = kafka, append(all.closers, kafka)
-		s.log.Info("writing events to Kafka", "brokers", s.opts.Kafka, "topic_prefix", s.opts.TopicPrefix)
-		// Consumers can then subscribe before the first event, and a wrong address shows at once.
-		all.preparing.Go(func() {
-			if err := kafka.Prepare(ctx); err != nil && ctx.Err() == nil {
-				s.log.Warn("Kafka is not ready; events will wait in the outbox", "error", err)
-			}
-		})
 	}
 	return all, nil
+}
+
+func (s *server) openKafka(ctx context.Context, all *sinks) error {
+	cfg, err := s.kafkaConfig()
+	if err != nil {
+		return err
+	}
+	// Progress records have a writer of their own, so that they pass events that are stuck.
+	progress, err := sink.NewKafka(cfg)
+	if err != nil {
+		return fmt.Errorf("--kafka: %w", err)
+	}
+	all.progress["kafka"], all.closers = progress, append(all.closers, progress)
+	cfg.Rejected = s.setAside()
+	kafka, err := sink.NewKafka(cfg)
+	if err != nil {
+		return fmt.Errorf("--kafka: %w", err)
+	}
+	all.byName["kafka"], all.closers = kafka, append(all.closers, kafka)
+	s.log.Info("writing events to Kafka", "brokers", s.opts.Kafka, "topic_prefix", s.opts.TopicPrefix)
+	// Consumers can then subscribe before the first event, and a wrong address shows at once.
+	all.preparing.Go(func() {
+		if err := kafka.Prepare(ctx); err != nil && ctx.Err() == nil {
+			s.log.Warn("Kafka is not ready; events will wait in the outbox", "error", err)
+		}
+	})
+	return nil
 }
 
 // setAside keeps the events that Kafka will never take, so that they neither

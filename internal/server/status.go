@@ -69,7 +69,12 @@ func (s *server) reducerStatus() *reducerStatus {
 	totals := map[string]int64{}
 	for _, family := range families {
 		for _, m := range family.GetMetric() {
-			totals[family.GetName()] += int64(m.GetCounter().GetValue() + m.GetGauge().GetValue())
+			name, value := family.GetName(), int64(m.GetCounter().GetValue()+m.GetGauge().GetValue())
+			if name == "hicam_outbox_bytes" { // the sinks wait for the same bytes
+				totals[name] = max(totals[name], value)
+			} else {
+				totals[name] += value
+			}
 		}
 	}
 	r := &reducerStatus{

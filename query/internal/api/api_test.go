@@ -2,6 +2,7 @@ package api
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -131,10 +132,10 @@ func TestEveryAnswerSaysHowCompleteItIs(t *testing.T) {
 		}
 		r.equal(target, []any{stamp(a.From), stamp(*a.AsOf), *a.AgeSeconds, a.Stalled, a.FillingFrom.Equal(asOf), a.DaysWithoutData, len(a.Gaps), a.To.After(now)},
 			"[2026-12-23T00:00:00+05:30 2026-12-25T09:50:30+05:30 600 true true [2026-12-23 2026-12-24] 1 true]")
-		r.mentions(target, a.Warnings, "stalled", "10m0s ago", "were lost", "expired")
+		r.mentions(target, a.Warnings, "stalled", "10m0s ago", "is missing", "expired")
 
 		header, _ := r.csv(target, "from=2026-12-23")
-		r.mentions(target, header, "Hicam-From:[2026-12-23T00:00:00+05:30]", "Hicam-Stalled:[true]", "Hicam-Days-Without-Data:[2026-12-23/2026-12-24]", "Hicam-Gaps:[1]", "expired??")
+		r.mentions(target, header, "Hicam-From:[2026-12-23T00:00:00+05:30]", "Hicam-Completeness:[incomplete]", "Hicam-Stalled:[true]", "Hicam-Days-Without-Data:[2026-12-23/2026-12-24]", "Hicam-Gaps:[1]", "expired??")
 	}
 	past := r.ask(targets[0], "from=2026-12-20", "to=2026-12-22")
 	r.equal("a range that is over", []any{past.FillingFrom, past.Gaps, past.Total, len(past.Rows)}, "[<nil> [] 0 0]")
@@ -142,6 +143,20 @@ func TestEveryAnswerSaysHowCompleteItIs(t *testing.T) {
 	r.feed.Store(&ask.Feed{})
 	a := r.ask(targets[0])
 	r.equal("before the feed caught up", []any{a.AsOf, a.FillingFrom.Equal(a.From), len(a.Warnings)}, "[<nil> true 1]")
+
+	today := []ask.Gap{{From: now.Add(-time.Minute), To: now, Detail: "no records"}}
+	for want, feed := range map[string]ask.Feed{
+		"complete []":                                    {Gaps: []ask.Gap{{To: daysAgo(9)}}, Unknown: []ask.Gap{{To: daysAgo(9)}}},
+		"unknown [Whether these figures":                 {Unknown: today},
+		"incomplete [Data dated between":                 {Gaps: today, Unknown: today},
+		"incomplete [The feed has not":                   {CatchingUp: true},
+		"until a reducer catches up: reducer r1 is away": {Stalled: true, Awaited: []string{"reducer r1 is away"}},
+	} {
+		feed.AsOf = now
+		r.feed.Store(&feed)
+		a := r.ask(targets[0])
+		r.mentions("the verdict", fmt.Sprintf("%s %v", a.Verdict, a.Warnings), want)
+	}
 }
 
 func TestNoCellIsAFormula(t *testing.T) {

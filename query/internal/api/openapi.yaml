@@ -544,10 +544,13 @@ paths:
                       properties:
                         name: {type: string, enum: [metrics, sets]}
                         as_of: {type: string, format: date-time, nullable: true}
+                        catching_up: {type: boolean, description: It has not yet read all that there was since the server started.}
                         stalled: {type: boolean}
+                        awaited: {type: array, description: "A phrase for each reducer that keeps `as_of` back.", items: {type: string}}
                         last_event: {type: string, format: date-time, nullable: true}
                         events: {type: integer}
                         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+                        unknown: {type: array, description: The windows that no progress record accounts for., items: {$ref: "#/components/schemas/Gap"}}
                   reducers: {$ref: "#/components/schemas/Reducers"}
                   reducer:
                     type: object
@@ -701,7 +704,7 @@ components:
           draining: {type: boolean, description: "It is leaving, and is the home of no new batch."}
     Gap:
       type: object
-      description: Events that were flushed between these times were lost before they were read.
+      description: "The windows between these times, and what happened to them. Without `from`, all before `to`."
       required: [to, detail]
       properties:
         from: {type: string, format: date-time}
@@ -709,14 +712,18 @@ components:
         detail: {type: string}
     Completeness:
       type: object
-      required: [from, to, as_of, age_seconds, stalled, filling_from, days_without_data, gaps, warnings]
+      required: [from, to, completeness, as_of, age_seconds, stalled, filling_from, days_without_data, gaps, warnings]
       properties:
         from: {type: string, format: date-time, description: As really used.}
         to: {type: string, format: date-time, description: As really used.}
         step_ms: {type: integer, description: "As really used; only with `step`."}
-        as_of: {type: string, format: date-time, nullable: true, description: The answer has all that was flushed by then. Null until the feed first catches up.}
+        completeness:
+          type: string
+          enum: [complete, incomplete, unknown]
+          description: "`incomplete` with a gap, or a feed that is stalled or catching up. `unknown` if no progress record accounts for some of the range."
+        as_of: {type: string, format: date-time, nullable: true, description: "The answer has every batch that was acknowledged before then, apart from its gaps. Null until there is such a time."}
         age_seconds: {type: number, nullable: true, description: "Since `as_of`."}
-        stalled: {type: boolean}
+        stalled: {type: boolean, description: "Kafka, the store or a reducer keeps `as_of` back by more than ordinary delay."}
         filling_from: {type: string, format: date-time, nullable: true, description: Windows from here on may still grow. Null if the range ends before them.}
         days_without_data: {type: array, description: "Days of the range, up to today, on which the metric has nothing.", items: {type: string, format: date}}
         gaps: {type: array, description: Those that touch the range., items: {$ref: "#/components/schemas/Gap"}}

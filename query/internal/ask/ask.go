@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 )
 
@@ -66,24 +67,47 @@ func Errorf(kind error, format string, args ...any) error {
 
 // Feed says how far a store has followed its events.
 type Feed struct {
-	// AsOf is the last moment at which the store had every event that had been
-	// flushed. It is zero until that first happens.
+	// AsOf is a time before which every acknowledged batch is in the store, apart from
+	// Gaps and Unknown. It is zero until there is such a time.
 	AsOf time.Time
-	// Stalled is set when AsOf is too old to be explained by ordinary delay.
+	// CatchingUp is set until the store has once read all that there was, since the process started.
+	CatchingUp bool
+	// Stalled is set when AsOf is kept back by more than ordinary delay.
 	Stalled bool
+	// Awaited has a phrase for each reducer that keeps it back, such as "reducer r1 holds batches for r2".
+	Awaited []string
 	// LastEvent is when an event last arrived, since the process started.
 	LastEvent time.Time
 	// FillingFrom is the start of the oldest window that punctual senders may
 	// still add to.
 	FillingFrom time.Time
-	// Gaps are the losses that were ever noticed, oldest first.
-	Gaps []Gap
+	// Gaps are the windows that lack data, and Unknown those of which that cannot be
+	// told. Both are in order of time.
+	Gaps, Unknown []Gap
 }
 
-// Gap is a stretch of events that expired or vanished before they were read.
+// Gap is a stretch of windows, with what happened to them. A zero From is open.
 type Gap struct {
-	// The events were flushed between these times, as far as can be told.
 	From   time.Time `json:"from,omitzero"`
 	To     time.Time `json:"to"`
 	Detail string    `json:"detail"`
+}
+
+// Touching returns the gaps that overlap a range.
+func Touching(gaps []Gap, from, to time.Time) (touching []Gap) {
+	for _, g := range gaps {
+		if g.To.After(from) && g.From.Before(to) {
+			touching = append(touching, g)
+		}
+	}
+	return touching
+}
+
+// Waiting says which reducers are awaited, or returns "".
+func (f Feed) Waiting() string {
+	const shown = 5
+	if len(f.Awaited) > shown {
+		return fmt.Sprintf("%s; and %d more", strings.Join(f.Awaited[:shown], "; "), len(f.Awaited)-shown)
+	}
+	return strings.Join(f.Awaited, "; ")
 }

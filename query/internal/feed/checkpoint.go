@@ -4,20 +4,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/hicam/hicam/internal/idset"
 	"github.com/hicam/hicam/internal/uvarints"
 	"github.com/hicam/hicam/query/internal/ask"
 )
 
-const checkpointVersion = 1
+const checkpointVersion = 2
 
 // A checkpoint is stored as JSON. The store that holds it has the checksums.
 type checkpoint struct {
-	Version int       `json:"v"`
-	AsOf    time.Time `json:"as_of,omitzero"`
-	Gaps    []ask.Gap `json:"gaps,omitempty"`
+	Version int `json:"v"`
+	account
 	// Following says that the last events came from Kafka.
 	Following bool `json:"following,omitempty"`
 	// Position is a sink.Reader's, with the ids seen in Kafka.
@@ -31,14 +29,21 @@ type checkpoint struct {
 // decodeCheckpoint takes no bytes to mean an empty store.
 func decodeCheckpoint(data []byte) (*checkpoint, error) {
 	c := &checkpoint{Version: checkpointVersion, taken: idset.Set{}}
+	c.Doubts, c.Checked, c.Reducers = map[string]ask.Gap{}, map[string]uint64{}, roster{}
 	if len(data) == 0 {
 		return c, nil
 	}
 	err := json.Unmarshal(data, c)
-	if c.Version != checkpointVersion {
-		return nil, fmt.Errorf("it has version %d, and this release reads version %d", c.Version, checkpointVersion)
+	if c.Version < 1 || c.Version > checkpointVersion {
+		return nil, fmt.Errorf("it has version %d, and this release reads versions 1 to %d", c.Version, checkpointVersion)
 	} else if err != nil {
 		return nil, err
+	}
+	if c.Version == 1 { // which dated gaps by flushes, and not by windows
+		for i := range c.Gaps {
+			c.Gaps[i].From = beforeLateness(c.Gaps[i].From)
+		}
+		c.Version = checkpointVersion
 	}
 	d := uvarints.NewDecoder(c.Taken)
 	if c.taken = idset.Decode(d); !d.Done() {
@@ -50,15 +55,4 @@ func decodeCheckpoint(data []byte) (*checkpoint, error) {
 func (c *checkpoint) encode() ([]byte, error) {
 	c.Taken = c.taken.Append(nil)
 	return json.Marshal(c)
-}
-
-// addGap notes a loss of events that were flushed after AsOf and before a time.
-// One outage shows in every partition, and is one gap.
-func (c *checkpoint) addGap(before time.Time, detail string) {
-	before = later(before, c.AsOf)
-	if n := len(c.Gaps); n > 0 && !c.Gaps[n-1].To.Before(c.AsOf) {
-		c.Gaps[n-1].To = later(c.Gaps[n-1].To, before)
-		return
-	}
-	c.Gaps = append(c.Gaps, ask.Gap{From: c.AsOf, To: before, Detail: detail})
 }

@@ -44,7 +44,7 @@ func (s *sumStore) Sum() int64         { s.Lock(); defer s.Unlock(); return s.su
 
 func open(t *testing.T, s Store) *Feed {
 	t.Helper()
-	f, err := New(Options{Topic: sink.Metrics, Store: s, Window: time.Minute, FlushInterval: 5 * time.Second, Logger: slog.New(slog.DiscardHandler)})
+	f, err := New(Options{Topic: sink.Metrics, Store: s, Window: time.Minute, FlushInterval: 5 * time.Second, HoldLimit: time.Hour, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +55,7 @@ func line(n int) string {
 	return fmt.Sprintf(`{"v":1,"id":"r%d-%d","kind":"counter","name":"n","window_start":0,"window_ms":1,"tags":{},"value":%d}`, n%3, n/3, n)
 }
 
-func TestTakeCountsOnceThroughRepeatsFailuresAndRestarts(t *testing.T) {
+func TestWriteCountsOnceThroughRepeatsFailuresAndRestarts(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	s := &sumStore{fail: func() bool { return random.IntN(3) == 0 }}
 	f, stored, want := open(t, s), map[int]bool{}, int64(0)
@@ -65,7 +65,7 @@ func TestTakeCountsOnceThroughRepeatsFailuresAndRestarts(t *testing.T) {
 		for n := first; n < first+50; n++ {
 			records = append(records, sink.Record{Topic: sink.Metrics, Value: []byte(line(n))})
 		}
-		if f.Take(t.Context(), records) == nil {
+		if f.Write(t.Context(), records) == nil {
 			for n := first; n < first+50; n++ {
 				if !stored[n] {
 					stored[n], want = true, want+int64(n)
@@ -114,7 +114,8 @@ func TestFollowCountsOnceThroughFailuresAndRestarts(t *testing.T) {
 // script gives its batches, and waits as Kafka's reader does in an outage.
 type script chan sink.Batch
 
-func (script) Position() []byte { return nil }
+func (script) Position() []byte                      { return nil }
+func (script) Missing(string, uint64, uint64) uint64 { return 0 }
 
 func (s script) Read(ctx context.Context) (sink.Batch, error) {
 	select {
@@ -131,8 +132,8 @@ func TestTheStateNeverPromisesMoreThanTheStoreHas(t *testing.T) {
 		s, kafka := &sumStore{fail: func() bool { return full }}, make(script)
 		f := open(t, s)
 		go f.Follow(t.Context(), kafka)
-		send := func(b sink.Batch) { kafka <- b; synctest.Wait() }
-		one := []sink.Event{{Event: wire.Event{Value: 1}}}
+		send := func(b sink.Batch) { f.heardAll(roll{at: time.Now()}); kafka <- b; synctest.Wait() }
+		one := []sink.Event{{Event: wire.Event{ID: "r-0", Value: 1}}}
 		if state := f.State(); !state.AsOf.IsZero() || state.Stalled {
 			t.Fatalf("at the start: %+v", state)
 		}
@@ -145,9 +146,8 @@ func TestTheStateNeverPromisesMoreThanTheStoreHas(t *testing.T) {
 			t.Fatalf("while an event waits: %d, %+v", s.Sum(), state)
 		}
 		time.Sleep(time.Minute)
-		before := f.State()
-		if s.Sum() != 2 || !before.Stalled {
-			t.Fatalf("in an outage: %d, %+v", s.Sum(), before)
+		if state := f.State(); s.Sum() != 2 || !state.Stalled {
+			t.Fatalf("in an outage: %d, %+v", s.Sum(), state)
 		}
 
 		s.Lock()
@@ -163,12 +163,12 @@ func TestTheStateNeverPromisesMoreThanTheStoreHas(t *testing.T) {
 		s.Unlock()
 		time.Sleep(time.Second)
 		state := open(t, s).State()
-		if s.Sum() != 3 || state.Stalled || len(state.Gaps) != 1 || !state.Gaps[0].From.Equal(before.AsOf) || !state.Gaps[0].To.Equal(lost) {
+		if s.Sum() != 3 || state.Stalled || len(state.Gaps) != 1 || !state.Gaps[0].From.IsZero() || !state.Gaps[0].To.Equal(lost) {
 			t.Fatalf("after a restart: %d, %+v", s.Sum(), state)
 		}
 
 		for range 2 {
-			if err := f.LeaveKafka(t.Context()); err != nil || len(f.State().Gaps) != 2 {
+			if err := f.LeaveKafka(t.Context()); err != nil || len(f.account.Gaps) != 2 {
 				t.Fatalf("without Kafka: %v, %+v", err, f.State())
 			}
 		}
@@ -176,8 +176,15 @@ func TestTheStateNeverPromisesMoreThanTheStoreHas(t *testing.T) {
 }
 
 func TestACheckpointOfAnotherVersionIsRefused(t *testing.T) {
-	_, err := New(Options{Store: &sumStore{checkpoint: []byte(`{"v":2,"gaps":7}`)}, Logger: slog.Default()})
-	if err == nil || !strings.Contains(err.Error(), "version 2") {
+	_, err := New(Options{Store: &sumStore{checkpoint: []byte(`{"v":3,"gaps":7}`)}, Logger: slog.Default()})
+	if err == nil || !strings.Contains(err.Error(), "version 3") {
 		t.Fatal(err)
+	}
+}
+
+func TestAGapOfVersion1CoversTheWindowsThatItDid(t *testing.T) {
+	gaps := open(t, &sumStore{checkpoint: []byte(`{"v":1,"taken":"AA==","gaps":[{"from":"2026-12-25T10:00:00Z","to":"2026-12-25T11:00:00Z","detail":"expired"}]}`)}).State().Gaps
+	if len(gaps) != 1 || gaps[0].From.Hour() != 9 || gaps[0].To.Hour() != 11 || gaps[0].Detail != "expired" {
+		t.Fatalf("%+v", gaps)
 	}
 }

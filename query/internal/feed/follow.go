@@ -20,6 +20,7 @@ const (
 type Reader interface {
 	Read(context.Context) (sink.Batch, error)
 	Position() []byte
+	Missing(run string, first, end uint64) uint64
 }
 
 // OpenKafka returns a reader for Follow, at the store's position.
@@ -35,24 +36,37 @@ func (f *Feed) OpenKafka(ctx context.Context, cfg sink.ReaderConfig) (*sink.Read
 
 // pending is what was read since the last commit.
 type pending struct {
-	events     []wire.Event
-	bytes      int
-	gaps       []*sink.GapError
-	moved      bool // the position did
+	events []wire.Event
+	bytes  int
+	moved  bool // the position did
+	// completeAt is when the reader last had all that Kafka had. It outlasts commits.
 	completeAt time.Time
 }
 
 // Follow stores what the reader gives until ctx ends. It outlasts every failure.
 func (f *Feed) Follow(ctx context.Context, r Reader) {
+	// A store that was once fed in this process has those ids apart.
+	missing := func(run string, first, end uint64) uint64 {
+		return min(r.Missing(run, first, end), f.takenBefore.Missing(run, first, end))
+	}
 	var p pending
 	var committed time.Time
-	for ctx.Err() == nil {
+	for {
 		f.persist(ctx, "could not read events", func() error { return f.read(ctx, r, &p) })
+		if p.moved && (p.bytes >= commitBytes || time.Since(committed) >= commitEvery) {
+			f.persist(ctx, "could not store events", func() error {
+				return f.commit(ctx, func(c *checkpoint) []wire.Event {
+					c.Following, c.Position = true, r.Position()
+					return p.events
+				})
+			})
+			p, committed = pending{completeAt: p.completeAt}, time.Now()
+		}
+		if ctx.Err() != nil {
+			return
+		}
 		if !p.moved {
-			f.CompleteAt(p.completeAt)
-		} else if p.bytes >= commitBytes || time.Since(committed) >= commitEvery {
-			f.persist(ctx, "could not store events", func() error { return f.commit(ctx, p.advance(r.Position())) })
-			p, committed = pending{}, time.Now()
+			f.settle(ctx, p.completeAt, missing)
 		}
 	}
 }
@@ -69,19 +83,22 @@ func (f *Feed) read(ctx context.Context, r Reader, p *pending) error {
 		f.metrics.failures.Inc()
 		return err
 	}
+	before := len(p.events)
 	for _, e := range batch.Events {
 		p.events, p.bytes = append(p.events, e.Event), p.bytes+len(e.JSON)
 	}
 	var bad []error
+	f.mu.Lock()
+	f.account.doubtUnlisted(p.events[before:])
 	for _, problem := range batch.Problems {
 		if gap, ok := errors.AsType[*sink.GapError](problem); ok {
-			p.gaps = append(p.gaps, gap)
-			f.metrics.gaps.Inc()
-			f.log.Warn("answers will name a gap", "error", gap)
+			f.account.addOffsets(gap, time.Now())
+			f.log.Warn("Kafka has lost records; the progress records will tell whether the store lacks any", "error", gap)
 		} else {
 			bad = append(bad, problem)
 		}
 	}
+	f.mu.Unlock()
 	if len(bad) > 0 {
 		f.skip(len(bad), bad[0])
 	}
@@ -89,16 +106,6 @@ func (f *Feed) read(ctx context.Context, r Reader, p *pending) error {
 	p.moved = p.moved || len(batch.Events)+batch.Repeats+len(batch.Problems) > 0
 	p.completeAt = later(p.completeAt, batch.CompleteAt)
 	return nil
-}
-
-func (p *pending) advance(position []byte) func(*checkpoint) []wire.Event {
-	return func(c *checkpoint) []wire.Event {
-		for _, gap := range p.gaps {
-			c.addGap(gap.Before, gap.Error())
-		}
-		c.Following, c.Position, c.AsOf = true, position, later(c.AsOf, p.completeAt)
-		return p.events
-	}
 }
 
 // persist repeats try until it works or ctx ends.
@@ -109,9 +116,13 @@ func (f *Feed) persist(ctx context.Context, failure string, try func() error) {
 			return
 		}
 		f.log.Warn(failure+"; trying again", "error", err)
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		sleep(ctx, wait)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
 	}
 }

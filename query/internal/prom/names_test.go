@@ -56,6 +56,10 @@ func TestWhatIsUnknownOrMissingIsAWarning(t *testing.T) {
 	r.metrics = ask.Feed{AsOf: now.Add(-3 * time.Minute), Stalled: true}
 	check("sum(fs_bytes)", "{} 5", "The feed of metrics is stalled: this answer is as of 2026-12-25T09:57:30Z, 3m0s ago.")
 	check("sum(users)", "{} 1", "")
+	r.metrics = ask.Feed{AsOf: now, Awaited: []string{"reducer r1 is away"}}
+	check("sum(fs_bytes)", "{} 5", "This answer may be too low until a reducer catches up: reducer r1 is away.")
+	r.metrics = ask.Feed{AsOf: now, Unknown: []ask.Gap{{From: minutesAgo(200), To: now, Detail: "no records"}}}
+	check("sum(fs_bytes)", "{} 5", "Whether this answer is complete is unknown: no records.")
 	r.metrics = ask.Feed{AsOf: now, Gaps: []ask.Gap{{From: minutesAgo(200), To: minutesAgo(180), Detail: "offsets 3 to 9 expired"}}}
 	check("sum(increase(fs_bytes[4h]))", "{} 5", "There is a gap in the feed of metrics, up to 2026-12-25T07:00:00Z: offsets 3 to 9 expired.")
 	check("sum(increase(fs_bytes[2h]))", "{} 5", "")

@@ -6,14 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hicam/hicam/query/internal/ask"
 	"github.com/hicam/hicam/wire"
 )
 
-const (
-	maxNotes = 20
-	// A gap is dated by flushes, and a client may deliver a window this late.
-	lateness = hour
-)
+const maxNotes = 20
 
 // notes go with an answer. Grafana shows them in the panel's corner.
 type notes struct{ warnings, infos []string }
@@ -38,16 +35,20 @@ func (e *evaluation) noteFeeds(kind wire.Kind, from, to int64) {
 		name, read = "sets", e.SetsFeed
 	}
 	feed := read()
-	if feed.AsOf.IsZero() {
+	if feed.CatchingUp || feed.AsOf.IsZero() {
 		e.warn("The feed of %s has not caught up since the server started, so data may be missing.", name)
 	} else if feed.Stalled {
 		e.warn("The feed of %s is stalled: this answer is as of %s, %v ago.",
 			name, showTime(feed.AsOf.UnixMilli()), duration(e.now-feed.AsOf.UnixMilli()).Round(time.Second))
 	}
-	for _, gap := range feed.Gaps {
-		if gap.To.UnixMilli() >= from && (gap.From.IsZero() || gap.From.UnixMilli() <= to+lateness) {
-			e.warn("There is a gap in the feed of %s, up to %s: %s.", name, showTime(gap.To.UnixMilli()), strings.TrimSuffix(gap.Detail, "."))
-		}
+	if len(feed.Awaited) > 0 {
+		e.warn("This answer may be too low until a reducer catches up: %s.", feed.Waiting())
+	}
+	for _, gap := range ask.Touching(feed.Gaps, time.UnixMilli(from), time.UnixMilli(to)) {
+		e.warn("There is a gap in the feed of %s, up to %s: %s.", name, showTime(gap.To.UnixMilli()), strings.TrimSuffix(gap.Detail, "."))
+	}
+	for _, doubt := range ask.Touching(feed.Unknown, time.UnixMilli(from), time.UnixMilli(to)) {
+		e.warn("Whether this answer is complete is unknown: %s.", doubt.Detail)
 	}
 }
 

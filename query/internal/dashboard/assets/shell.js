@@ -37,7 +37,7 @@ export function notices(status, asked) {
   const feeds = status.answer?.feeds ?? [], reducer = status.answer?.reducer;
   return [
     reducer?.problem && say("bad", `The reducer has a problem: ${reducer.problem}`),
-    feeds.filter((f) => f.stalled || !f.as_of).map((f) => say("warn", f.as_of
+    feeds.filter((f) => f.stalled || f.catching_up || !f.as_of).map((f) => say("warn", f.stalled && f.as_of
       ? `The feed of ${f.name} has stalled. Its figures are from ${ago(f.as_of)}.`
       : `The feed of ${f.name} has not caught up yet, so its figures may be too low.`)),
     [...new Set(warnings)].map((text) => say("warn", text)),

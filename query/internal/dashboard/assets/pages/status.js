@@ -35,13 +35,15 @@ export function cluster() {
       about("Feeds", 60, (s) => [
         table([
           { title: "feed", text: true, cell: (f) => f.name },
-          { title: "state", cell: (f) => (f.stalled ? pill("bad", "stalled") : f.as_of ? pill("good", "following") : pill("warn", "catching up")) },
+          { title: "state", cell: (f) => (f.stalled ? pill("bad", "stalled") : f.as_of && !f.catching_up ? pill("good", "following") : pill("warn", "catching up")) },
           { title: "complete as of", cell: (f) => ago(f.as_of) },
           { title: "last event", minor: true, cell: (f) => (f.last_event ? ago(f.last_event) : "none since the start") },
           { title: "events", minor: true, cell: (f) => amount(f.events, whole) },
           { title: "gaps", cell: (f) => amount(f.gaps?.length ?? 0, whole) },
         ], s.feeds, { key: (f) => f.name }),
         s.feeds.map((f) => (f.gaps ?? []).map((gap) => note(pill("bad", "gap"), ` in ${f.name}, ${gap.from ? `from ${moment(gap.from)} ` : "up "}to ${moment(gap.to)}: ${gap.detail}`))),
+        s.feeds.map((f) => (f.unknown ?? []).map((doubt) => note(pill("warn", "unknown"), ` in ${f.name}, from ${moment(doubt.from)} to ${moment(doubt.to)}: ${doubt.detail}`))),
+        [...new Set(s.feeds.flatMap((f) => f.awaited ?? []))].map((reducer) => note(pill("warn", "awaited"), ` ${reducer}`)),
       ]),
       alertsPanel(true),
     ],

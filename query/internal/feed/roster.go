@@ -1,0 +1,230 @@
+package feed
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/wire"
+)
+
+// roster has the last status of each reducer, by id. It works out the time up to
+// which all that reducers have acknowledged is among the events that they list.
+//
+// Say reducers A and B have delivered all that they acknowledged before 10:00:05
+// and 10:00:07. Then that time is 10:00:05. If A is killed, it stays there, and
+// answers name A. At 11:00:05 A is past the hold limit: the time moves on with B,
+// and A is a gap until it returns.
+type roster map[string]reducerState
+
+// reducerState has its times by this process's clock. A zero time is not known.
+type reducerState struct {
+	Run string `json:"run"`
+	// RecordTime is that of its last record, by the reducer's clock.
+	RecordTime int64     `json:"record_time"`
+	HeardAt    time.Time `json:"heard_at"`
+	// ListedAt is when ZooKeeper last listed it.
+	ListedAt time.Time `json:"listed_at,omitzero"`
+
+	// Through, OldestWindow, HeldFor and Stopped are as in wire.Status.
+	Through      time.Time `json:"through,omitzero"`
+	OldestWindow time.Time `json:"oldest_window,omitzero"`
+	HeldFor      []string  `json:"held_for,omitempty"`
+	Stopped      bool      `json:"stopped,omitempty"`
+	// Backlog is the age that its oldest undelivered or held batch had then.
+	Backlog       time.Duration `json:"backlog,omitempty"`
+	FlushInterval time.Duration `json:"flush_interval"`
+	HoldLimit     time.Duration `json:"hold_limit"`
+
+	// Relayed is a time before which every batch that it held for another reducer
+	// has been handed over, and delivered by that one.
+	Relayed time.Time `json:"relayed,omitzero"`
+	// Relays are the first and the last statement that will move Relayed on.
+	Relays [2]relay `json:"relays"`
+
+	// left says that ZooKeeper has not listed it at some time since it stopped.
+	left bool
+}
+
+// relay says that the batches that a reducer took for others before Before had
+// reached their homes by HandedOver. Once every reducer has delivered what it had
+// at HandedOver, so have those homes.
+type relay struct {
+	Before     time.Time `json:"before,omitzero"`
+	HandedOver time.Time `json:"handed_over,omitzero"`
+}
+
+// hear takes a record that has a status. It was written between after and now;
+// after is zero for one that may have lain in the topic for any time.
+func (r roster) hear(p wire.Progress, after, now time.Time) {
+	old, written, live := r[p.Reducer], time.UnixMilli(p.Time), !after.IsZero()
+	if !live && old.Run == p.Run && p.Time < old.RecordTime {
+		return // the checkpoint has a later one
+	}
+	// A reducer whose clock is ahead must not vouch for a time that is still to come.
+	var ahead time.Duration
+	if written.After(now) {
+		ahead = written.Sub(after)
+	}
+	local := func(ms int64) time.Time {
+		if ms == 0 || ahead > 0 && !live {
+			return time.Time{}
+		}
+		return time.UnixMilli(ms).Add(-ahead)
+	}
+	stillTrue := func(t time.Time) time.Time {
+		if t.After(now) {
+			return time.Time{} // our clock has been set back
+		}
+		return t
+	}
+
+	status, heldSince := p.Status, p.Time
+	if len(status.HeldFor) > 0 {
+		heldSince = status.HeldSince
+	}
+	s := reducerState{
+		Run: p.Run, RecordTime: p.Time, HeardAt: now, ListedAt: old.ListedAt,
+		Through: later(stillTrue(old.Through), local(status.Through)), HeldFor: status.HeldFor, Stopped: status.Stopped,
+		FlushInterval: time.Duration(status.FlushIntervalMS) * time.Millisecond, HoldLimit: time.Duration(status.HoldLimitMS) * time.Millisecond,
+		Relayed: stillTrue(old.Relayed),
+	}
+	if !live {
+		s.HeardAt = earlier(written, now)
+	}
+	if status.OldestWindow != 0 {
+		s.OldestWindow = time.UnixMilli(status.OldestWindow)
+	}
+	if oldest := min(status.Through, heldSince); oldest != 0 {
+		s.Backlog = written.Sub(time.UnixMilli(oldest))
+	}
+	last := relay{Before: local(heldSince), HandedOver: local(status.HandedOver)}
+	s.Relays = [2]relay{old.Relays[0], last}
+	if first := old.Relays[0]; !live || first.Before.IsZero() || first.HandedOver.After(now) {
+		s.Relays[0] = last
+	}
+	r[p.Reducer] = s
+}
+
+// patience is how far a healthy reducer can be behind.
+func (s reducerState) patience() time.Duration {
+	return max(stalledAfter, s.FlushInterval+10*time.Second)
+}
+
+// verdict is what a roster says at one moment.
+type verdict struct {
+	// through is zero if some reducer has not said how far it is.
+	through time.Time
+	// awaited has a phrase for each reducer that keeps through back for longer than is usual.
+	awaited []string
+	// overdue has a gap for each reducer that is no longer waited for.
+	overdue []ask.Gap
+}
+
+// judge needs every record that was written by now.
+func (r roster) judge(now time.Time, holdLimit time.Duration) verdict {
+	var v verdict
+	var counted []string
+	delivered := now
+	for _, id := range slices.Sorted(maps.Keys(r)) {
+		s := r[id]
+		limit := max(min(holdLimit, s.HoldLimit), s.patience())
+		if !s.Stopped && s.Backlog+now.Sub(s.HeardAt) > limit {
+			v.overdue = append(v.overdue, s.gap(limit, "reducer "+id+" "+s.trouble(now)+", which is past the hold limit"))
+			continue
+		}
+		counted = append(counted, id)
+		if !s.Stopped {
+			delivered = earlier(delivered, s.Through)
+		}
+	}
+	v.through = delivered
+	for _, id := range counted {
+		s := r[id]
+		s.confirmRelays(delivered)
+		r[id] = s
+		if !s.done() {
+			v.through = earlier(v.through, s.Relayed)
+		}
+		behind := len(s.HeldFor) > 0 || now.Sub(s.HeardAt) > stalledAfter || now.Sub(s.Through) > s.patience()
+		if behind && !s.Stopped {
+			v.awaited = append(v.awaited, "reducer "+id+" "+s.trouble(now))
+		}
+	}
+	return v
+}
+
+// confirmRelays takes the time up to which every reducer has delivered what it counted.
+func (s *reducerState) confirmRelays(delivered time.Time) {
+	for i, statement := range s.Relays {
+		if statement.HandedOver.IsZero() || statement.HandedOver.Before(delivered) {
+			s.Relayed, s.Relays[i] = later(s.Relayed, statement.Before), relay{}
+		}
+	}
+	if s.Relays[0] == (relay{}) {
+		s.Relays[0] = s.Relays[1]
+	}
+}
+
+// done reports whether nothing more is to come from the reducer, directly or through others.
+func (s reducerState) done() bool { return s.Stopped && s.Relays[1] == relay{} }
+
+// trouble says why the reducer is behind.
+func (s reducerState) trouble(now time.Time) string {
+	since := func(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+	switch {
+	case now.Sub(s.HeardAt) > stalledAfter:
+		return "has been silent since " + since(s.HeardAt)
+	case len(s.HeldFor) > 3:
+		return fmt.Sprintf("holds batches for %d other reducers", len(s.HeldFor))
+	case len(s.HeldFor) > 0:
+		return "holds batches for " + strings.Join(s.HeldFor, " and ")
+	case s.Through.IsZero():
+		return "has not said how far it has delivered"
+	default:
+		return "has not delivered what it acknowledged since " + since(s.Through)
+	}
+}
+
+// gap covers the windows that the reducer may owe. Nobody knows for how long a silent
+// one went on taking batches, so it is taken to be for as long as it was waited for.
+func (s reducerState) gap(waited time.Duration, detail string) ask.Gap {
+	from := beforeLateness(earlier(s.Through, s.HeardAt.Add(-s.Backlog)))
+	if !s.OldestWindow.IsZero() {
+		from = earlier(from, s.OldestWindow)
+	}
+	return ask.Gap{From: from, To: later(s.HeardAt.Add(waited), s.ListedAt), Detail: detail}
+}
+
+// list takes the ids in ZooKeeper. It returns those of the reducers that are running and
+// have written no record of this run. A reducer that has just stopped can still be listed:
+// it is in neither list at first, and then in maybe.
+func (r roster) list(ids []string, now time.Time) (unheard, maybe []string) {
+	for id, s := range r {
+		if slices.Contains(ids, id) {
+			s.ListedAt = now
+		} else {
+			s.left = s.Stopped
+		}
+		r[id] = s
+	}
+	for _, id := range ids {
+		s, heard := r[id]
+		if !heard || s.left {
+			unheard = append(unheard, id)
+		} else if s.Stopped && now.Sub(s.HeardAt) > stalledAfter {
+			maybe = append(maybe, id)
+		}
+	}
+	return unheard, maybe
+}
+
+// owing returns a copy without the reducers that are done.
+func (r roster) owing() roster {
+	owing := maps.Clone(r)
+	maps.DeleteFunc(owing, func(_ string, s reducerState) bool { return s.done() })
+	return owing
+}
