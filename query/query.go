@@ -96,7 +96,9 @@ func (s *Service) openStores() (err error) {
 func (s *Service) openFeeds() (err error) {
 	open := func(topic sink.Topic, to feed.Store) (*feed.Feed, error) {
 		o := s.opts
-		return feed.New(feed.Options{Topic: topic, Store: to, Window: o.Window, FlushInterval: o.FlushInterval, Logger: o.Logger, Metrics: o.Metrics})
+		return feed.New(feed.Options{
+			Topic: topic, Store: to, Window: o.Window, FlushInterval: o.FlushInterval, HoldLimit: o.HoldLimit, Logger: o.Logger, Metrics: o.Metrics,
+		})
 	}
 	if s.metricsFeed, err = open(sink.Metrics, s.store); err == nil {
 		s.setsFeed, err = open(sink.Sets, s.sets)
@@ -117,11 +119,11 @@ func (s *Service) startAlerts() (err error) {
 	return err
 }
 
-// Ready fails until both stores have once had every event. One that has fallen
-// behind since is ready: its answers carry their age.
+// Ready fails until both stores have caught up since Open. One that has fallen
+// behind again is ready: its answers carry their age.
 func (s *Service) Ready() error {
 	for _, f := range s.feeds() {
-		if f.State().AsOf.IsZero() {
+		if f.State().CatchingUp {
 			return errors.New("the stores have not yet caught up with their events")
 		}
 	}
