@@ -76,7 +76,7 @@ func (r *request) explain(err error, name string, kind wire.Kind, by []string, w
 		if kind == wire.KindSet {
 			feed = r.SetsFeed()
 		}
-		if feed.CatchingUp || feed.Stalled {
+		if feed.CatchingUp || feed.AsOf.IsZero() || feed.Stalled {
 			return fmt.Errorf("%w; the feed is behind, so it may not have been read yet", err)
 		} else if len(all) == 0 {
 			return fmt.Errorf("%w; nothing is stored yet, and a batch shows after the next flush", err)
