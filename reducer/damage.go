@@ -2,8 +2,6 @@ package reducer
 
 import (
 	"fmt"
-	"hash/crc32"
-	"strings"
 	"sync"
 
 	"github.com/hicam/hicam/internal/damage"
@@ -31,8 +29,7 @@ func (r *Reducer) noteDamage(consequence string, args ...any) {
 
 // setAside notes damage to a log, and keeps the bytes that will be skipped.
 func (r *Reducer) setAside(log string, e *seglog.CorruptError, consequence string) {
-	// Positions in a held queue repeat, so the name also depends on the contents.
-	name := fmt.Sprintf("%s-%016x-%08x", strings.ReplaceAll(log, "/", "-"), e.From, crc32.ChecksumIEEE(e.Remains))
+	name := damage.Name(log, e.From, e.Remains)
 	r.noteDamage(consequence, "error", e, "bytes", e.To-e.From, "set_aside", damage.SetAside(r.opts.fs, r.opts.Dir, name, e.Remains))
 }
 

@@ -3,7 +3,10 @@
 package damage
 
 import (
+	"fmt"
+	"hash/crc32"
 	"path/filepath"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -21,6 +24,12 @@ func NewCounter(registry prometheus.Registerer, part string) prometheus.Counter 
 		Help:        "Times that a part of the data directory was found damaged, and went on without what it had lost.",
 		ConstLabels: prometheus.Labels{"part": part},
 	})
+}
+
+// Name returns a file's name for data from a position of a log. Finding the same damage
+// again gives the same name, and other damage at that position gives another.
+func Name(log string, pos int64, data []byte) string {
+	return fmt.Sprintf("%s-%016x-%08x", strings.ReplaceAll(log, "/", "-"), pos, crc32.ChecksumIEEE(data))
 }
 
 // SetAside saves data under a name in dir's folder [Dir], and says for the log what

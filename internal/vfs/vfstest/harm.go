@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 
 	"github.com/hicam/hicam/internal/vfs"
 )
@@ -19,22 +20,33 @@ type Harm struct {
 // Harms returns removal, truncation to nothing, to half and to a random size, and the
 // flips of some random bits. Each does the same whenever it is applied to the same bytes.
 func Harms(rng *rand.Rand, flips int) []Harm {
-	harms := []Harm{{Name: "removed", Apply: vfs.FS.Remove}}
-	for _, share := range []float64{0, 0.5, rng.Float64()} {
-		harms = append(harms, Harm{Name: fmt.Sprintf("cut to %.3f", share), Apply: edit(share, vfs.File.Truncate)})
-	}
+	harms := []Harm{Removal, Cut(0), Cut(0.5), Cut(rng.Float64())}
 	for range flips {
-		share, bit := rng.Float64(), rng.IntN(8)
-		harms = append(harms, Harm{fmt.Sprintf("bit %d flipped at %.3f", bit, share), true, edit(share, func(f vfs.File, at int64) error {
-			var b [1]byte
-			if _, err := f.ReadAt(b[:], at); err != nil {
-				return err
-			}
-			_, err := f.WriteAt([]byte{b[0] ^ 1<<bit}, at)
-			return err
-		})})
+		harms = append(harms, Flip(rng.Float64(), rng.IntN(8)))
 	}
 	return harms
+}
+
+// Removal removes a file, durably.
+var Removal = Harm{Name: "removed", Apply: func(fsys vfs.FS, name string) error {
+	return errors.Join(fsys.Remove(name), fsys.SyncDir(filepath.Dir(name)))
+}}
+
+// Cut truncates a file to a share of its size.
+func Cut(share float64) Harm {
+	return Harm{Name: fmt.Sprintf("cut to %.3f", share), Apply: edit(share, vfs.File.Truncate)}
+}
+
+// Flip inverts one bit of the byte at a share of a file's size.
+func Flip(share float64, bit int) Harm {
+	return Harm{Name: fmt.Sprintf("bit %d flipped at %.3f", bit, share), Local: true, Apply: edit(share, func(f vfs.File, at int64) error {
+		var b [1]byte
+		if _, err := f.ReadAt(b[:], at); err != nil {
+			return err
+		}
+		_, err := f.WriteAt([]byte{b[0] ^ 1<<bit}, at)
+		return err
+	})}
 }
 
 // edit applies change at a share of a file's size, unless the file is empty.

@@ -77,6 +77,7 @@ func (s *Store) enter(ctx context.Context, r record) (*draft, error) {
 	if err := s.log.Sync(d.LogEnd); err != nil {
 		return nil, err
 	}
+	s.highWater.Set(d.LogEnd)
 	s.install(d)
 	return d, nil
 }

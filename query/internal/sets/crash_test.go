@@ -56,6 +56,14 @@ func (s script) run(r *rig) (done int, err error) {
 
 func (s script) check(r *rig, when string, acknowledged int) {
 	r.t.Helper()
+	if n := counted(r.metrics.damage); n > 0 {
+		r.t.Fatalf("%s: taken for damage %d times", when, n)
+	}
+	s.checkCounts(r, when, acknowledged)
+}
+
+func (s script) checkCounts(r *rig, when string, acknowledged int) {
+	r.t.Helper()
 	done := len(r.Checkpoint())
 	if done < acknowledged || done > acknowledged+1 {
 		r.t.Fatalf("%s: the checkpoint is %d, and %d was acknowledged", when, done, acknowledged)

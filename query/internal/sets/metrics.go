@@ -3,6 +3,8 @@ package sets
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/hicam/hicam/internal/damage"
 )
 
 // The reasons for which an event is not stored.
@@ -15,6 +17,7 @@ const (
 type metrics struct {
 	events, upkeepFailures, abandoned prometheus.Counter
 	published, publishFailures        prometheus.Counter
+	damage                            prometheus.Counter
 	dropped                           *prometheus.CounterVec
 	fileBytes                         prometheus.Gauge
 }
@@ -30,6 +33,7 @@ func newMetrics(registry prometheus.Registerer) metrics {
 		abandoned:       counter("hicam_sets_imports_abandoned_total", "Imports that never got all their parts, and were deleted."),
 		published:       counter("hicam_sets_published_total", "Distinct events written."),
 		publishFailures: counter("hicam_sets_publish_failures_total", "Rounds of distinct events that failed, and are tried again."),
+		damage:          damage.NewCounter(registry, "sets"),
 		dropped:         with.NewCounterVec(prometheus.CounterOpts{Name: "hicam_sets_events_dropped_total", Help: "Set events passed over."}, []string{"reason"}),
 		fileBytes:       with.NewGauge(prometheus.GaugeOpts{Name: "hicam_sets_file_bytes", Help: "Size of the set store's files of members."}),
 	}

@@ -33,6 +33,7 @@ import (
 
 	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/config"
+	"github.com/hicam/hicam/internal/mark"
 	"github.com/hicam/hicam/internal/seglog"
 	"github.com/hicam/hicam/internal/vfs"
 )
@@ -72,6 +73,7 @@ type Store struct {
 	// writing is held to make and install a draft, and guards what follows.
 	writing     sync.Mutex
 	log         *seglog.Log
+	highWater   *mark.HighWater
 	saved       *state
 	unsavedWork time.Duration // about what a replay of the log would take
 	job         *merge        // that upkeep is at
@@ -125,12 +127,9 @@ func open(opts Options, fsys vfs.FS, lim limits) (_ *Store, err error) {
 	if err := s.sweep(); err != nil {
 		return nil, err
 	}
-	if s.log, err = seglog.Open(fsys, filepath.Join(opts.Dir, logDir), s.state.LogEnd); err != nil {
-		return nil, err
-	}
-	if err := s.log.Read(s.state.LogEnd, s.log.End(), s.replay); err != nil {
+	if err := s.openLog(); err != nil {
 		s.packs.close()
-		return nil, errors.Join(err, s.log.Close())
+		return nil, err
 	}
 	s.startClock()
 	s.expire()
@@ -145,7 +144,7 @@ func (s *Store) Close() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	defer s.packs.close()
-	return errors.Join(s.save(), s.log.Close())
+	return errors.Join(s.save(), s.closeLog())
 }
 
 // install makes a draft the state.

@@ -134,6 +134,7 @@ func (s *Store) write(events []wire.Event, checkpoint []byte) error {
 		return err
 	}
 	s.stale = false
+	s.db.committed(s.state.Seq)
 	s.catalogue.update(e.drafts)
 	s.setCheckpoint(checkpoint)
 	s.metrics.events.Add(float64(len(events) - len(e.skipped)))

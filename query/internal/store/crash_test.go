@@ -100,6 +100,9 @@ func TestKill9(t *testing.T) {
 	if n := commitNumber(f.Checkpoint()); n < acknowledged {
 		t.Errorf("the checkpoint is %d, and %d was acknowledged", n, acknowledged)
 	}
+	if valueOf(f.metrics.damage) > 0 {
+		t.Error("a kill was taken for damage")
+	}
 	f.wait(time.Hour)
 	checkParquet(t, filepath.Join(dir, "archive"), checkNumbered(t, f))
 }

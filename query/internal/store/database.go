@@ -15,6 +15,7 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 
+	"github.com/hicam/hicam/internal/mark"
 	"github.com/hicam/hicam/internal/vfs"
 	"github.com/hicam/hicam/query/internal/ask"
 )
@@ -35,6 +36,9 @@ type database struct {
 	leases context.Context
 	evict  context.CancelCauseFunc
 	closed bool
+
+	lastCommit int64 // its number
+	highWater  *mark.HighWater
 }
 
 func (d *database) open() (identity, error) {
@@ -86,6 +90,9 @@ func (d *database) attach(db *sql.DB) (identity, error) {
 		return identity{}, err
 	}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := d.checkNoLog(); err != nil {
+			return identity{}, err
+		}
 		if err := create(db, path); err != nil {
 			return identity{}, err
 		}
@@ -96,7 +103,11 @@ func (d *database) attach(db *sql.DB) (identity, error) {
 	if err := os.RemoveAll(spill); err != nil { // what a crash left
 		return identity{}, err
 	}
-	return readIdentity(db)
+	i, err := readIdentity(db)
+	if err != nil {
+		return i, err
+	}
+	return i, d.checkCommits(db)
 }
 
 // lease runs use, whose context also ends if the writer needs the database to itself.
@@ -156,6 +167,9 @@ func (d *database) works() bool {
 }
 
 func (d *database) close() error {
+	if !d.closed && d.highWater != nil {
+		_ = d.highWater.Close() // it is never synced
+	}
 	d.closed = true
 	if d.sql == nil {
 		return nil

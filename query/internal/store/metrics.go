@@ -6,10 +6,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/hicam/hicam/internal/damage"
 )
 
 type metrics struct {
 	events, skipped, expired, archived prometheus.Counter
+	damage                             prometheus.Counter
 	failures, refused                  *prometheus.CounterVec
 	commitSeconds, askSeconds          prometheus.Histogram
 	archiveTime                        prometheus.Gauge
@@ -39,6 +42,7 @@ func newMetrics(registerer prometheus.Registerer, dir string) *metrics {
 		skipped:       counter("skipped_events_total", "Events not stored, as their kind, name or window is impossible."),
 		expired:       counter("expired_rows_total", "Rows deleted for being older than retention.days."),
 		archived:      counter("archived_rows_total", "Rows written to the archive."),
+		damage:        damage.NewCounter(registerer, "store"),
 		failures:      counters("failures_total", "Failed steps, each of which is tried again.", "step", "commit", "archive", "rollup", "expire"),
 		refused:       counters("refused_questions_total", "Questions refused.", "reason", "limit", "busy"),
 		commitSeconds: seconds("commit_seconds", "Time that a commit took."),
@@ -48,7 +52,7 @@ func newMetrics(registerer prometheus.Registerer, dir string) *metrics {
 }
 
 func fileBytes(dir string) (n int64) {
-	for _, name := range []string{fileName, fileName + ".wal"} {
+	for _, name := range []string{fileName, walName} {
 		if info, err := os.Stat(filepath.Join(dir, name)); err == nil {
 			n += info.Size()
 		}

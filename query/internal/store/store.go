@@ -84,7 +84,9 @@ func Open(o Options) (*Store, error) {
 		Options: o, db: &database{dir: dir, memory: o.MemoryBytes / 2},
 		words: newWordCache(o.MemoryBytes / 24), admission: newAdmission(),
 	}
-	if s.identity, err = s.db.open(); err == nil {
+	var damaged bool
+	s.identity, damaged, err = s.db.recover(o.Logger)
+	if err == nil {
 		err = s.load()
 	}
 	if err == nil {
@@ -94,6 +96,9 @@ func Open(o Options) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("the store in %s: %w", o.Dir, err), s.db.close())
 	}
 	s.metrics = newMetrics(o.Metrics, dir)
+	if damaged {
+		s.metrics.damage.Inc()
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.upkeep.Go(func() { s.keepUp(ctx) })
