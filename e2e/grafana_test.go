@@ -86,10 +86,8 @@ func TestGrafanaDashboardsShowWhatWasSent(t *testing.T) {
 			"Throughput by operation": bytes("op").perSecond(),
 			"Throughput by link":      bytes("src_zone,dst_zone").perSecond(),
 			"Latency by call":         latency(0.5), "Latency by call B": latency(0.99),
-			"Calls": g.by("call", grafanaSum(func(r grafanaReport) float64 { return r.calls })).perSecond(),
-			"Open streams": g.by("", func(reports []grafanaReport) float64 {
-				return slices.MaxFunc(reports, func(a, b grafanaReport) int { return int(a.streams - b.streams) }).streams
-			}),
+			"Calls":        g.by("call", grafanaSum(func(r grafanaReport) float64 { return r.calls })).perSecond(),
+			"Errors":       g.by("call", grafanaSum(func(r grafanaReport) float64 { return r.errors })).perSecond(),
 			"Top datasets": top("dataset,op"), "Top paths": top("path,op"), "Top hosts": top("host"),
 		})
 	})

@@ -22,9 +22,9 @@ owners:
 
 // A grafanaReport is one container's batch, with the tags that the reducer should derive.
 type grafanaReport struct {
-	window                time.Time
-	tags                  map[string]string
-	bytes, calls, streams float64
+	window               time.Time
+	tags                 map[string]string
+	bytes, calls, errors float64
 }
 
 // grafanaTraffic is what was sent, and the naive answers about it.
@@ -49,7 +49,7 @@ func sendGrafanaTraffic(t *testing.T, s *server, end time.Time) *grafanaTraffic 
 		dataset := fmt.Sprint([]string{"hdfs://nn", "gs://b", "s3://b"}[store], "/t", random.IntN(2))
 		r := grafanaReport{
 			window: end.Add(-time.Duration(1+random.IntN([]int{8, 150, 150, 150, 50 * 60}[i%5])) * time.Minute),
-			bytes:  float64(1 + random.Int64N(1<<40)), calls: float64(1 + random.IntN(9)), streams: float64(random.IntN(99)),
+			bytes:  float64(1 + random.Int64N(1<<40)), calls: float64(100 + random.IntN(9)), errors: float64(1 + random.IntN(99)),
 			tags: map[string]string{
 				"app": fmt.Sprint("app-", app), "user": fmt.Sprint("u", app%3), "owner": []string{"ads", "maps", "maps"}[app%3],
 				"host": fmt.Sprint(zone, "-", random.IntN(3)), "dataset": dataset, "path": fmt.Sprint(dataset, "/day=", random.IntN(2)),
@@ -65,10 +65,11 @@ func sendGrafanaTraffic(t *testing.T, s *server, end time.Time) *grafanaTraffic 
 		}
 		at, tags := r.window.Add(20*time.Second).Format(time.RFC3339), r.tags
 		eventuallyOK(t, s, `{"id": "io-%d", "time": %q, "tags": {"app": %q, "user": %q, "host": %q},
-			"counters": [{"name": "fs.bytes", "value": %.0f, "tags": {"path": %q, "op": %q}}],
-			"gauges": [{"name": "fs.open_streams", "value": %v}],
-			"histograms": [{"name": "fs.latency_seconds", "tags": {"call": %q}, "buckets": [{"gt": %d, "le": %d, "count": %v}]}]}`,
-			i, at, tags["app"], tags["user"], tags["host"], r.bytes, tags["path"], tags["op"], r.streams, tags["call"], 1+4*(i%2), 2+4*(i%2), r.calls)
+			"counters": [{"name": "fs.bytes", "value": %.0f, "tags": {"path": %q, "op": %q}},
+				{"name": "fs.calls", "value": %v, "tags": {"call": %q}}, {"name": "fs.errors", "value": %v, "tags": {"call": %q}}],
+			"histograms": [{"name": "fs.latency_seconds", "tags": {"call": %q}, "buckets": [{"gt": %d, "le": %d, "count": 2}]}]}`,
+			i, at, tags["app"], tags["user"], tags["host"], r.bytes, tags["path"], tags["op"],
+			r.calls, tags["call"], r.errors, tags["call"], tags["call"], 1+4*(i%2), 2+4*(i%2))
 		eventuallyOK(t, s, `{"time": %q, "sets": [{"name": "active_users", "tags": {"region": %q}, "members": [%q]}]}`, at, tags["region"], tags["member"])
 		traffic.reports = append(traffic.reports, r)
 	}

@@ -64,7 +64,7 @@ function calls(scope) {
   const errors = (call) => failed && (failed.get(call)?.value ?? 0);
   return table([
     { title: "call", text: true, cell: (call) => label(call) },
-    { title: "calls", cell: (call) => amount(made?.get(call)?.value ?? timed?.get(call)?.count, whole) },
+    { title: "calls", cell: (call) => amount(made?.get(call)?.value, whole) },
     { title: "errors", cell: (call) => h(errors(call) > 0 ? "b.bad" : "span.faint", {}, amount(errors(call), whole)) },
     ...[["median", "0.5"], ["p90", "0.9"], ["p99", "0.99"]].map(([title, q]) => ({ title, minor: q === "0.9", cell: (call) => quantile(timed?.get(call), q, seconds) })),
   ], some([...names], reasons.length === 3 ? reasons.join(" ") : undefined), { key: (call) => call ?? "" });
