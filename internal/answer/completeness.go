@@ -20,6 +20,7 @@ type Completeness struct {
 	DaysWithoutData []string   `json:"days_without_data"`
 	Gaps            []Gap      `json:"gaps"`
 	Warnings        []string   `json:"warnings"`
+	Folded          []Folded   `json:"folded,omitempty"`
 }
 
 // The values of [Completeness.Verdict].

@@ -162,6 +162,12 @@ func (t Top) fetch(ctx context.Context) (*movers, error) {
 	if err := t.Server.Get(ctx, "/v1/sum", question, &largest); err != nil {
 		return nil, err
 	}
+	// Its groups may touch folded data that the totals do not.
+	for _, f := range largest.Folded {
+		if !slices.Contains(m.Warnings, f.Warning) {
+			m.AddFolded(f)
+		}
+	}
 	question.Del("top")
 	question["by"] = append(t.tags(), ways...)
 	rows, err := t.details(ctx, question, largest.Rows)

@@ -21,17 +21,12 @@ import (
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/internal/vfs"
 	"github.com/hicam/hicam/query/internal/ask"
-	"github.com/hicam/hicam/query/internal/store"
+	"github.com/hicam/hicam/query/internal/folded"
 )
-
-// Store is where the bytes are summed.
-type Store interface {
-	Ask(context.Context, store.Question) (store.Answer, error)
-}
 
 // Options are what an Alerter works with.
 type Options struct {
-	Store   Store
+	Store   folded.Store
 	Config  func() *config.Config
 	Feed    func() ask.Feed
 	Logger  *slog.Logger
@@ -91,11 +86,13 @@ func (a *Alerter) Run(ctx context.Context) {
 func (a *Alerter) round(ctx context.Context) {
 	c := a.newCheck()
 	rules, problems := rulesOf(c.config), []string{}
+	var warnings []string
 	for _, r := range rules {
 		found, err := r.check(ctx, c, a.ledger.subjects(r.name))
 		if ctx.Err() != nil {
 			return
 		}
+		warnings = append(warnings, found.warnings...)
 		if !a.ledger.update(r, found, c.now, err == nil && !c.stale && !found.lossy) && err == nil {
 			err = errTooMany
 		}
@@ -121,13 +118,13 @@ func (a *Alerter) round(ctx context.Context) {
 	}
 	a.publish(&status{
 		EvaluatedAt: new(c.now.In(c.config.Location())), Stale: c.stale, Rules: len(rules),
-		Alerts: a.ledger.firing(), Problems: slices.Concat(problems, undelivered),
+		Alerts: a.ledger.firing(), Problems: slices.Concat(problems, undelivered), Warnings: warnings,
 	})
 }
 
 // check is one round's view of the world.
 type check struct {
-	store  Store
+	store  folded.Store
 	config *config.Config
 	clock  clock.Reading
 	now    time.Time // on the wall clock
@@ -178,6 +175,8 @@ type findings struct {
 	over []excess
 	// lossy is set if some of the bytes were lost, so that others may be over too.
 	lossy bool
+	// warnings say which bytes the rule could not place.
+	warnings []string
 }
 
 // excess is one user, owner, app, dataset or link that is over its limit.

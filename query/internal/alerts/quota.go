@@ -29,10 +29,18 @@ func (q quota) check(ctx context.Context, c *check, firing []map[string]string) 
 	if span == 0 {
 		// A period is watched until its last bytes have come.
 		from, to := calendarPeriod(q.Period, c.settled.In(c.config.Location()))
-		over, err := q.exceeded(ctx, c, from, to)
-		return findings{over: over}, err
+		over, err := q.exceeded(ctx, c, from, to, new(big.Int))
+		found := findings{over: over}
+		err = cmp.Or(err, q.allowForFolded(ctx, c, &found, firing, from, to))
+		return found, err
 	}
-	over, err := q.exceeded(ctx, c, c.now.Add(-span), c.now)
+	found, err := q.checkSliding(ctx, c, firing, span)
+	err = cmp.Or(err, q.allowForFolded(ctx, c, &found, firing, c.settled.Add(-span), c.now))
+	return found, err
+}
+
+func (q quota) checkSliding(ctx context.Context, c *check, firing []map[string]string, span time.Duration) (findings, error) {
+	over, err := q.exceeded(ctx, c, c.now.Add(-span), c.now, new(big.Int))
 	if err != nil || len(firing) == 0 {
 		return findings{over: over}, err
 	}
@@ -47,10 +55,10 @@ func (q quota) check(ctx context.Context, c *check, firing []map[string]string) 
 	}
 	if len(held) > 0 {
 		var longer []excess
-		longer, err = q.exceeded(ctx, c, c.settled.Add(-span), c.now)
+		longer, err = q.exceeded(ctx, c, c.settled.Add(-span), c.now, new(big.Int))
 		over = append(over, slices.DeleteFunc(longer, func(e excess) bool { return !held[e.tags[q.Per]] })...)
 	}
-	return findings{over, c.lostSince(c.settled.Add(-span))}, err
+	return findings{over: over, lossy: c.lostSince(c.settled.Add(-span))}, err
 }
 
 func calendarPeriod(period string, at time.Time) (from, to time.Time) {
@@ -65,13 +73,17 @@ func calendarPeriod(period string, at time.Time) (from, to time.Time) {
 	return ask.StartOfDay(year, month, day, at.Location()), ask.StartOfDay(year, month+time.Month(months), day+days, at.Location())
 }
 
-func (q quota) exceeded(ctx context.Context, c *check, from, to time.Time) (over []excess, err error) {
-	var where []ask.Matcher
+func (q quota) where() (where []ask.Matcher) {
 	for _, tag := range slices.Sorted(maps.Keys(q.Where)) {
 		where = append(where, fits(tag, q.Where[tag]))
 	}
+	return where
+}
+
+// exceeded returns the subjects that are over their limit, with so many extra bytes each.
+func (q quota) exceeded(ctx context.Context, c *check, from, to time.Time, extra *big.Int) (over []excess, err error) {
 	for _, t := range q.tiers() {
-		question := store.Question{Name: metricName, Kind: wire.KindCounter, Where: slices.Concat(where, t.where), By: []string{q.Per}, From: from, To: to}
+		question := store.Question{Name: metricName, Kind: wire.KindCounter, Where: slices.Concat(q.where(), t.where), By: []string{q.Per}, From: from, To: to}
 		if t.pattern != "" {
 			question.Top = min(maxPerRule+1, c.config.Query.MaxRows)
 		}
@@ -81,7 +93,8 @@ func (q quota) exceeded(ctx context.Context, c *check, from, to time.Time) (over
 		}
 		before := len(over)
 		for _, row := range answer.Rows {
-			if limit := q.limit(cmp.Or(t.pattern, row.Tags[q.Per])); limit != config.Unlimited && row.Value.Cmp(big.NewInt(int64(limit))) > 0 {
+			limit := q.limit(cmp.Or(t.pattern, row.Tags[q.Per]))
+			if exceeds(new(big.Int).Add(row.Value, extra), limit) {
 				over = append(over, q.excess(row, limit))
 			}
 		}

@@ -100,6 +100,10 @@ func (g *rig) Ask(ctx context.Context, q store.Question) (store.Answer, error) {
 	return g.store.Ask(ctx, q)
 }
 
+func (g *rig) FoldedTags(ctx context.Context, q store.Question, tags []string) ([]string, error) {
+	return g.store.FoldedTags(ctx, q, tags)
+}
+
 // event is in the window that was open so long ago. Tags are keys and values in turn.
 func (g *rig) event(ago time.Duration, value int64, tags ...string) wire.Event {
 	g.events++

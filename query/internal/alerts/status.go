@@ -18,6 +18,7 @@ type status struct {
 	Rules       int        `json:"rules"`
 	Alerts      []alert    `json:"alerts"`
 	Problems    []string   `json:"problems"`
+	Warnings    []string   `json:"warnings,omitempty"`
 }
 
 // ServeHTTP answers GET /v1/alerts.

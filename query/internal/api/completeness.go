@@ -79,6 +79,7 @@ func setHeaders(h http.Header, prefix string, c answer.Completeness) {
 	if days := c.MissingDays(); days != "" {
 		h.Set(prefix+"Days-Without-Data", days)
 	}
+	setFoldedHeaders(h, prefix, c)
 	for _, warning := range c.Warnings[:min(len(c.Warnings), maxWarningHeaders)] {
 		h.Add(prefix+"Warning", strings.Map(func(r rune) rune {
 			if r > unicode.MaxASCII || !unicode.IsPrint(r) {

@@ -36,8 +36,9 @@ type counted struct {
 	CollisionOdds float64 `json:"collision_odds"`
 }
 
-func (r *request) counted(c sets.Coverage, feed ask.Feed, largest uint64) counted {
+func (r *request) counted(c sets.Coverage, feed ask.Feed, largest uint64, unplaced []answer.Folded) counted {
 	out := coverage{answer.Completeness{From: c.From, To: c.To, Warnings: c.Warnings}, c.IDs.String()}
+	out.AddFolded(unplaced...)
 	r.complete(&out.Completeness, feed, c.DaysWithoutData, largest == 0)
 	return counted{out, bitmapagg.CollisionOdds(c.IDs, largest)}
 }
@@ -52,6 +53,13 @@ func (r *request) distinct() (reply, error) {
 	if err != nil {
 		return reply{}, r.explain(err, q.Name, wire.KindSet, q.By, q.Where)
 	}
+	if q.Each != "" {
+		q.From, q.To = a.From, a.To
+	}
+	unplaced, err := r.foldedMembers(q.Selection, q.By)
+	if err != nil {
+		return reply{}, err
+	}
 	type row struct {
 		group
 		Value uint64 `json:"value"`
@@ -61,7 +69,7 @@ func (r *request) distinct() (reply, error) {
 	for i, in := range a.Rows {
 		rows[i], largest = row{r.group(in.Tags, in.Time, q.Each != ""), in.Count}, max(largest, in.Count)
 	}
-	c := r.counted(a.Coverage, feed, largest)
+	c := r.counted(a.Coverage, feed, largest, unplaced)
 	return covered(struct {
 		counted
 		Rows []row `json:"rows"`
@@ -84,12 +92,16 @@ func (r *request) contains() (reply, error) {
 	if err != nil {
 		return reply{}, r.explain(err, s.Name, wire.KindSet, nil, s.Where)
 	}
+	unplaced, err := r.foldedMembers(s, nil)
+	if err != nil {
+		return reply{}, err
+	}
 	var lastSeen *time.Time
 	var found uint64
 	if m.Contains {
 		lastSeen, found = new(r.local(m.LastSeen)), 1
 	}
-	c := r.counted(m.Coverage, feed, found).coverage
+	c := r.counted(m.Coverage, feed, found, unplaced).coverage
 	return covered(struct {
 		coverage
 		Contains bool       `json:"contains"`
@@ -124,13 +136,21 @@ func (r *request) overlap() (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	firstUnplaced, err := r.foldedMembers(first, nil)
+	if err != nil {
+		return reply{}, err
+	}
+	secondUnplaced, err := r.foldedMembers(second, nil)
+	if err != nil {
+		return reply{}, err
+	}
 	type cohort struct {
 		counted
 		Name  string `json:"name"`
 		Value uint64 `json:"value"`
 	}
-	a := cohort{r.counted(o.First, feed, o.FirstCount), first.Name, o.FirstCount}
-	b := cohort{r.counted(o.Second, feed, o.SecondCount), second.Name, o.SecondCount}
+	a := cohort{r.counted(o.First, feed, o.FirstCount, firstUnplaced), first.Name, o.FirstCount}
+	b := cohort{r.counted(o.Second, feed, o.SecondCount, secondUnplaced), second.Name, o.SecondCount}
 	share := finite(float64(o.Both) / float64(o.FirstCount))
 	return reply{
 		json: map[string]any{"first": a, "second": b, "both": o.Both, "share": share},

@@ -24,9 +24,14 @@ func exportSet(opts *Options, w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	feed, started := r.SetsFeed(), false
+	unplaced, err := r.foldedMembers(s, nil)
+	if err != nil {
+		refuse(w, r.explain(err, s.Name, wire.KindSet, nil, s.Where))
+		return
+	}
 	err = r.Sets.Export(r.ctx, s, func(c sets.Coverage) io.Writer {
 		started = true
-		setHeaders(w.Header(), "Hicam-", r.counted(c, feed, 0).Completeness)
+		setHeaders(w.Header(), "Hicam-", r.counted(c, feed, 0, unplaced).Completeness)
 		w.Header().Set("Content-Type", "application/octet-stream")
 		return respond.Patient(w)
 	})

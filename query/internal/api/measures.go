@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hicam/hicam/internal/answer"
+	"github.com/hicam/hicam/query/internal/folded"
 	"github.com/hicam/hicam/query/internal/store"
 	"github.com/hicam/hicam/wire"
 )
@@ -64,6 +65,12 @@ func (r *request) measure(kind wire.Kind) (m measure, err error) {
 	if m.timed {
 		m.completeness.StepMS = m.Step.Milliseconds()
 	}
+	q.From, q.To = m.From, m.To
+	unplaced, err := folded.InMetric(r.ctx, r.Store, q)
+	if err != nil {
+		return m, err
+	}
+	m.completeness.AddFolded(unplaced...)
 	days, err := r.Store.DaysWithoutData(r.ctx, q.Name, m.From, m.To)
 	r.complete(&m.completeness, feed, days, len(m.Rows) == 0)
 	return m, err

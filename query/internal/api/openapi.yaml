@@ -583,6 +583,7 @@ paths:
                   stale: {type: boolean, description: "No alert resolves while this is set: the feed is doubtful, or was so a short while ago, as after a start."}
                   rules: {type: integer, description: How many quotas and link limits are configured.}
                   problems: {type: array, description: "Failed checks and deliveries, as sentences.", items: {type: string}}
+                  warnings: {type: array, description: "Bytes that a quota cannot place because a tag was folded, as sentences. Absent if there are none.", items: {type: string}}
                   alerts:
                     type: array
                     items:
@@ -639,7 +640,7 @@ components:
     match: {name: match, in: query, description: "`tag=regexp`: RE2, which must match the whole value.", schema: {type: array, items: {type: string}}}
     from: {name: from, in: query, description: "Inclusive: RFC 3339, a date, `now`, or relative, such as `-1h` or `-7d`.", schema: {type: string}}
     to: {name: to, in: query, description: "Exclusive, and written like `from`. Now by default.", schema: {type: string}}
-    step: {name: step, in: query, description: "Split the range, into steps such as `1m` or `1d`. It is raised to a multiple of the coarsest data. Over data that is stored by the day, steps follow the calendar, so one may be an hour longer or shorter.", schema: {type: string}}
+    step: {name: step, in: query, description: "Split the range, into steps such as `1m` or `1d`. It is raised to a multiple of the coarsest data. Steps of whole days run from midnight to midnight, so one may be an hour longer or shorter.", schema: {type: string}}
     top: {name: top, in: query, description: "Keep only this many groups: the largest over the whole range.", schema: {type: integer, minimum: 1}}
     period: {name: period, in: query, description: "The calendar period that holds `from`, or now; in place of `to`.", schema: {$ref: "#/components/schemas/Period"}}
     ids: {name: ids, in: query, description: "For a set that has had several id types.", schema: {$ref: "#/components/schemas/IDType"}}
@@ -728,6 +729,17 @@ components:
         days_without_data: {type: array, description: "Days of the range, up to today, on which the metric has nothing.", items: {type: string, format: date}}
         gaps: {type: array, description: Those that touch the range., items: {$ref: "#/components/schemas/Gap"}}
         warnings: {type: array, description: "A stalled feed, gaps and other doubts, as sentences to show.", items: {type: string}}
+        folded:
+          type: array
+          description: Data that a filter or group cannot place, because its tag was folded into `(other)`. Absent if there is none.
+          items:
+            type: object
+            additionalProperties: false
+            required: [tag, amount, warning]
+            properties:
+              tag: {type: string}
+              amount: {type: integer, description: "A counter's sum, or a number of readings, observations or members, over the whole range."}
+              warning: {type: string, description: "Also in `warnings`."}
     SetCompleteness:
       allOf:
         - $ref: "#/components/schemas/Completeness"

@@ -51,7 +51,8 @@ func (t Traffic) Bill(ctx context.Context, by []string) (answer.Bill, error) {
 		bill.Rows = append(bill.Rows, answer.Payer{Tags: a.tags, Charge: a.charge(prices), Lines: a.lines})
 	}
 	bill.Total = total.charge(prices)
-	return bill, nil
+	err = t.noteFolded(ctx, &bill.Completeness, by)
+	return bill, err
 }
 
 // start leaves a stored sum that lies across a first midnight to the bill before,

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hicam/hicam/internal/answer"
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/folded"
 	"github.com/hicam/hicam/query/internal/store"
 	"github.com/hicam/hicam/wire"
 )
@@ -18,7 +20,7 @@ const Metric = "fs.bytes"
 
 // Store is what billing needs of a store.Store.
 type Store interface {
-	Ask(context.Context, store.Question) (store.Answer, error)
+	folded.Store
 	Metrics() []store.Metric
 }
 
@@ -34,6 +36,15 @@ func (t Traffic) ask(ctx context.Context, by []string, top int, where ...ask.Mat
 	return t.Store.Ask(ctx, store.Question{
 		Name: Metric, Kind: wire.KindCounter, Where: slices.Concat(t.Where, where), By: by, From: t.From, To: t.To, Top: top,
 	})
+}
+
+// noteFolded adds to c the bytes in its range that the filters and groups cannot place.
+func (t Traffic) noteFolded(ctx context.Context, c *answer.Completeness, by []string, where ...ask.Matcher) error {
+	unplaced, err := folded.InMetric(ctx, t.Store, store.Question{
+		Name: Metric, Kind: wire.KindCounter, Where: slices.Concat(t.Where, where), By: by, From: c.From, To: c.To,
+	})
+	c.AddFolded(unplaced...)
+	return err
 }
 
 func (t Traffic) between(from, to time.Time) Traffic {

@@ -11,6 +11,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/hicam/hicam/internal/answer"
+	"github.com/hicam/hicam/query/internal/ask"
 	"github.com/hicam/hicam/query/internal/store"
 )
 
@@ -95,7 +96,7 @@ func (d *Dataset) appraise(prices tariff, rateOf func(link) *rate) {
 	if d.ReadBytes.Sign() > 0 {
 		d.RemoteShare, _ = new(big.Rat).SetFrac(d.RemoteReadBytes, d.ReadBytes).Float64()
 	}
-	if d.name != overflow {
+	if !ask.IsFolded(d.name) {
 		d.Move, d.Copy = d.best(prices, rateOf, d.savedByMove), d.best(prices, rateOf, d.savedByCopy)
 	}
 }

@@ -14,9 +14,6 @@ import (
 	"github.com/hicam/hicam/query/internal/ask"
 )
 
-// overflow is the dataset and the path of rows past an app's cap on series.
-const overflow = "(other)"
-
 var (
 	onlyReads     = ask.Matcher{Tag: "op", Op: ask.Equal, Value: "read"}
 	readsOrWrites = ask.OneOf("op", "read", "write")
@@ -49,7 +46,13 @@ func (t Traffic) Datasets(ctx context.Context, view, tag string, top int) (View,
 	s.rateOf = s.prices.at(t.To.Add(-1))
 	rank := map[string]func(context.Context) ([]*Dataset, error){"hot": s.hot, "cold": s.cold, "remote": s.remote}[view]
 	rows, err := rank(ctx)
+	if err != nil {
+		return s.View, err
+	}
 	s.Rows = append([]*Dataset{}, first(s, rows)...)
+	if view != "cold" {
+		err = s.noteFolded(ctx, &s.Completeness, []string{tag})
+	}
 	return s.View, err
 }
 
@@ -80,10 +83,16 @@ func (s *survey) hot(ctx context.Context) ([]*Dataset, error) {
 }
 
 func (s *survey) cold(ctx context.Context) ([]*Dataset, error) {
-	if folded, err := s.largest(ctx, 1, onlyReads, ask.OneOf(s.tag, overflow)); err != nil {
+	whole, err := s.ask(ctx, nil, 0, onlyReads)
+	if err != nil {
 		return nil, err
-	} else if folded != nil {
-		s.Warnings = append(s.Warnings, "Some reads in the range were past an app's cap on series and lost their path, so what looks cold may have been read.")
+	}
+	s.View.From, s.View.To = whole.From, whole.To
+	if err := s.noteFolded(ctx, &s.Completeness, []string{s.tag}, onlyReads); err != nil {
+		return nil, err
+	}
+	if len(s.Folded) > 0 {
+		s.Warnings = append(s.Warnings, "Those bytes were reads, so what looks cold may have been read.")
 	}
 	start, oldest := s.View.From, s.metric().First
 	if !oldest.Before(start) {
@@ -110,7 +119,7 @@ func (s *survey) cold(ctx context.Context) ([]*Dataset, error) {
 			unread[name] = row.Last
 		}
 	}
-	delete(unread, overflow)
+	maps.DeleteFunc(unread, func(name string, _ time.Time) bool { return ask.IsFolded(name) })
 	names := slices.SortedFunc(maps.Keys(unread), func(a, b string) int { return cmp.Or(unread[a].Compare(unread[b]), strings.Compare(a, b)) })
 	return s.describeNamed(ctx, ever, first(s, names))
 }

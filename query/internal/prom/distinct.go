@@ -62,6 +62,9 @@ func (e *evaluation) readPeriods(out *result, src source, group grouping, r roll
 		return err
 	}
 	e.warnOfDays(src, answer.DaysWithoutData)
+	if err := e.noteFoldedSet(src, group, answer.From.UnixMilli(), answer.To.UnixMilli()); err != nil {
+		return err
+	}
 	if r.fn == "" {
 		r.fn = "last_over_time"
 	}
@@ -140,6 +143,12 @@ func (e *evaluation) readUnions(out *result, src source, group grouping, span in
 		}
 	}
 	e.warnOfDays(src, slices.Sorted(maps.Keys(missing)))
+	if first := slices.Index(known, true); first >= 0 {
+		from, _ := e.unionRange(g, first, span)
+		if err := e.noteFoldedSet(src, group, from, counted[1]); err != nil {
+			return err
+		}
+	}
 	return e.limitIdle(out, g, known)
 }
 

@@ -79,6 +79,9 @@ func (e *evaluation) readMetric(out result, src source, r rollup, g grid, h hint
 	if err != nil {
 		return err
 	}
+	if err := e.noteFoldedMetric(s, g); err != nil {
+		return err
+	}
 	e.noteFeeds(src.kind, g.start-s.span-e.window, g.end())
 	if days, err := e.Store.DaysWithoutData(e.ctx, src.sentAs, time.UnixMilli(g.start-s.span), time.UnixMilli(g.end())); err != nil {
 		return err
@@ -99,7 +102,12 @@ func (e *evaluation) readMetric(out result, src source, r rollup, g grid, h hint
 	}
 	// Asked by itself, or its odd length would have the whole chart read by window.
 	out.steps[last] = out.steps[last][:others]
-	return e.readMetric(result{steps: out.steps[last:]}, src, r, grid{start: g.end(), step: g.step, n: 1, instant: true}, h)
+	g = grid{start: g.end(), step: g.step, n: 1, instant: true}
+	s, err = e.plan(src, r, g, h)
+	if err != nil {
+		return err
+	}
+	return e.scan(result{steps: out.steps[last:]}, s, g)
 }
 
 // scanTops finds each step's own top. One question for all groups is the faster

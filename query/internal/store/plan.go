@@ -112,10 +112,25 @@ func (p *plan) addMatcher(m ask.Matcher, places map[string]int32) error {
 		}
 		p.patterns = append(p.patterns, re.String())
 		f.test = fmt.Sprintf("regexp_full_match(text, $%d)", len(p.patterns))
+		if suffix := literalSuffix(re); suffix != "" { // ten times as quick to test
+			p.patterns = append(p.patterns, suffix)
+			f.test = fmt.Sprintf("CASE WHEN suffix(text, $%d) THEN %s ELSE false END", len(p.patterns), f.test)
+		}
 	}
 	if m.Op == ask.NotEqual || m.Op == ask.NotRegexp {
 		f.test = "NOT " + f.test
 	}
 	p.filters = append(p.filters, f)
 	return nil
+}
+
+// literalSuffix returns a text with which every match ends, or "".
+func literalSuffix(re *syntax.Regexp) string {
+	if re.Op == syntax.OpConcat {
+		re = re.Sub[len(re.Sub)-1]
+	}
+	if re.Op != syntax.OpLiteral || re.Flags&syntax.FoldCase != 0 {
+		return ""
+	}
+	return string(re.Rune)
 }
