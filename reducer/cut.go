@@ -61,8 +61,7 @@ func (r *Reducer) cut() error {
 	}
 	r.mu.Lock()
 	r.cutErr = err
-	var unwanted int64
-	r.pastIDs, unwanted = r.pastIDs.since(time.Now().Add(-r.opts.RememberIDs))
+	unwanted := r.forgetOldIDs()
 	r.mu.Unlock()
 	if err != nil || unwanted == 0 {
 		return err
@@ -98,7 +97,7 @@ func (r *Reducer) commitFrozen() error {
 		metrics:  &blockWriter{run: r.metricsRun, outbox: r.outbox},
 		sets:     &blockWriter{run: r.setsRun, outbox: r.outbox},
 	}
-	ids := newIDRun(g.ids, start)
+	ids := newIDRun(g.ids, r.clock.Read().Running)
 	if err := r.stage(g, &events, ids); err != nil {
 		// No sink has seen these events, so the next try may use their ids again.
 		return errors.Join(err, r.outbox.Truncate(last.outbox), r.idLog.Truncate(last.ids))

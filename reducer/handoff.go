@@ -109,9 +109,7 @@ func (r *Reducer) takeHandoff(ctx context.Context, memory *lease, record []byte)
 	if reply.Duplicate, err = r.admit(ctx, b, sent); err != nil || reply.Duplicate {
 		return reply, err
 	}
-	// What was held may itself be a late retry of what was counted here.
-	sure := r.opts.RememberIDs - min(clientRetryTime, r.opts.RememberIDs/2)
-	if b.rehomed || time.Since(time.UnixMilli(b.receivedMS)) > sure {
+	if b.rehomed || r.mayHaveForgotten(time.UnixMilli(b.receivedMS)) {
 		r.metrics.inDoubt.Inc()
 		r.warnings.warn("in doubt", "counted a batch that may have been counted before: it was held past the hold limit, or until its id may have been forgotten",
 			"id", string(b.ID), "first_received", time.UnixMilli(b.receivedMS))

@@ -91,7 +91,7 @@ func TestALateRetryThatIsHeldUntilItsIDIsForgottenIsInDoubt(t *testing.T) {
 		b.down = true
 		time.Sleep(50 * time.Minute)
 		a.sendFor("b", worth("one", 1)).expect(t, 202, "")
-		time.Sleep(5*time.Hour + 30*time.Minute)
+		b.runFor(5*time.Hour + 30*time.Minute) // out of a's reach
 		b.reboot(nil)
 		b.down = false
 		w.settle()

@@ -271,5 +271,5 @@ func (r *Reducer) reportOutboxLoss(from, to int64, detail string) error {
 	if from >= to {
 		return nil
 	}
-	return r.reportLoss(wire.Loss{To: r.now().Add(maxAhead).UnixMilli(), Detail: detail})
+	return r.reportLoss(wire.Loss{To: r.latestBatchTime(), Detail: detail})
 }

@@ -16,9 +16,6 @@ import (
 	"github.com/hicam/hicam/wire"
 )
 
-// A batch's time may be this far ahead of the clock.
-const maxAhead = time.Hour
-
 // refusal is an answer other than 200.
 type refusal struct {
 	status  int
@@ -41,7 +38,7 @@ var errBodyTooLarge = refuse(http.StatusRequestEntityTooLarge, "too_large", "the
 func (r *Reducer) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	start := time.Now()
 	o := outcome{home: r.id}
-	err := r.receive(req, start, &o)
+	err := r.receive(req, &o)
 	if r.held.sealed() {
 		w.Header().Set("Connection", "close") // a load balancer moves a client only when it connects anew
 	}
@@ -81,7 +78,7 @@ func (r *Reducer) answer(w http.ResponseWriter, req *http.Request, start time.Ti
 	_ = out.Encode(wire.ErrorReply{Error: no.message})
 }
 
-func (r *Reducer) receive(req *http.Request, now time.Time, o *outcome) (err error) {
+func (r *Reducer) receive(req *http.Request, o *outcome) (err error) {
 	b := batches.Get().(*batch)
 	defer b.release()
 	mediaType, _, _ := strings.Cut(req.Header.Get("Content-Type"), ";")
@@ -113,17 +110,14 @@ func (r *Reducer) receive(req *http.Request, now time.Time, o *outcome) (err err
 	if b.home == "" {
 		b.home = r.homeFor(b)
 	}
-	b.receivedMS, b.timeMS = now.UnixMilli(), now.UnixMilli()
-	if b.HasTime && b.TimeMS > now.Add(maxAhead).UnixMilli() {
-		o.Warning = "time is more than an hour ahead of the reducer's clock, so the batch counts at its arrival time"
-		r.metrics.future.Inc()
-		r.warnings.warn("future", "a batch's "+o.Warning, "from", req.RemoteAddr)
-	} else if b.HasTime {
-		b.timeMS = b.TimeMS
-	}
-	if o.home, o.Accepted = b.home, len(b.Points); b.home == r.id {
+	o.home, o.Accepted = b.home, len(b.Points)
+	o.Warning, err = r.date(b, req.RemoteAddr)
+	switch {
+	case err != nil:
+		o.Duplicate, err = r.refuseUnlessCounted(req.Context(), b, err)
+	case b.home == r.id:
 		o.Duplicate, err = r.admit(req.Context(), b, sent)
-	} else {
+	default:
 		o.Duplicate, o.held, err = r.relay(req.Context(), &memory, b, sent)
 	}
 	return err

@@ -36,7 +36,7 @@ func compareIDs(a, b idEntry) int {
 // idRun is the ids of one cut, or of several in a row, sorted.
 type idRun struct {
 	entries        []idEntry
-	oldest, newest time.Time // of those cuts
+	oldest, newest time.Time // of those cuts, on the running clock
 	logEnd         int64     // the position after them in the log of ids
 }
 
@@ -52,6 +52,8 @@ func newIDRun(ids map[idKey]uint32, now time.Time) idRun {
 // A record in the log of ids is one cut's, little-endian:
 //
 //	version byte | Unix milliseconds i64 | (high u64 | low u32 | checksum u32)...
+//
+// The time is clock.Reading.Running, which is no date.
 const (
 	idsVersion     = 1
 	idsHeaderBytes = 9

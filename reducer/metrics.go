@@ -16,7 +16,7 @@ type metrics struct {
 	events, cutFailures, progressFailures           prometheus.Counter
 	forwarded, held, handedOver, handoffFailures    prometheus.Counter
 	rehomed, inDoubt, heldConflicts                 prometheus.Counter
-	damage                                          prometheus.Counter
+	damage, pastRetention                           prometheus.Counter
 	refused, delivered, deliveryFailures            *prometheus.CounterVec
 	ackSeconds, cutSeconds                          prometheus.Histogram
 }
@@ -37,6 +37,7 @@ func newMetrics(registry prometheus.Registerer) metrics {
 		points:           counter("hicam_points_total", "Points in those batches."),
 		duplicates:       counter("hicam_batches_duplicate_total", "Batches whose id had been counted before."),
 		future:           counter("hicam_batches_future_total", "Batches whose time was more than an hour ahead, and was replaced by the arrival time."),
+		pastRetention:    counter("hicam_batches_past_retention_total", "Batches dated past retention, whether refused or taken with a warning."),
 		overflowed:       counter("hicam_points_overflowed_total", "Points added to an overflow row, their app being past its cap on series."),
 		events:           counter("hicam_events_total", "Events committed to the outbox."),
 		cutFailures:      counter("hicam_cut_failures_total", "Flushes that could not be stored, and are tried again."),
@@ -56,7 +57,7 @@ func newMetrics(registry prometheus.Registerer) metrics {
 		cutSeconds:       seconds("hicam_cut_seconds", "Time to write and commit a flush."),
 	}
 	// A series that appears only with its first increment hides that from rate().
-	for _, reason := range []string{"invalid", "too_large", "encoding", "conflict", "incomplete", "other_home", "busy", "disk", "outbox_full", "ids_full", "held_full", "draining", "closing"} {
+	for _, reason := range []string{"invalid", "too_large", "encoding", "conflict", "incomplete", "other_home", "busy", "disk", "outbox_full", "ids_full", "held_full", "draining", "closing", "past_retention", "clock"} {
 		m.refused.WithLabelValues(reason)
 	}
 	return m

@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/vfs"
 )
 
@@ -28,10 +29,12 @@ type Options struct {
 	Progress map[string]Sink
 	// Rules are the defaults if nil.
 	Rules *Rules
+	// Retention says what becomes of a batch that is past the retention in the Rules.
+	Retention RetentionPolicy
 
 	FlushInterval time.Duration // between cuts; 5 s if zero
 	Window        time.Duration // width of an event-time window; 1 minute if zero
-	RememberIDs   time.Duration // for how long a retry is recognised; 6 hours if zero
+	RememberIDs   time.Duration // of running time, for which a retry is recognised; 6 hours if zero
 	MemoryBytes   int64         // for tables and remembered ids; 2 GiB if zero
 	OutboxBytes   int64         // of undelivered events on disk; 8 GiB if zero
 
@@ -48,7 +51,8 @@ type Options struct {
 	Logger  *slog.Logger          // [slog.Default] if nil
 	Metrics prometheus.Registerer // may be nil
 
-	fs vfs.FS
+	fs   vfs.FS
+	wall func() time.Time
 }
 
 // namePattern is for names that go into file names and headers.
@@ -66,6 +70,9 @@ func (o *Options) complete() error {
 	o.DrainQuiet = cmp.Or(o.DrainQuiet, 2*time.Minute)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.fs = cmp.Or(o.fs, vfs.Disk)
+	if o.wall == nil {
+		o.wall = clock.Now
+	}
 
 	switch {
 	case o.Dir == "" || len(o.Sinks) == 0:

@@ -214,5 +214,3 @@ func (o *owed) merge(other owed) {
 		o.since, o.oldestWindow = min(o.since, other.since), min(o.oldestWindow, other.oldestWindow)
 	}
 }
-
-func (r *Reducer) now() time.Time { return time.Now() }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/mark"
 	"github.com/hicam/hicam/internal/seglog"
 )
@@ -135,7 +136,7 @@ func (h *holds) advance(q *queue, pos int64) error {
 	defer h.mu.Unlock()
 	if h.fail(err); err == nil {
 		q.pos, q.movedAt = pos, time.Now()
-		h.handedOver = q.movedAt.UnixMilli()
+		h.handedOver = clock.Now().UnixMilli()
 	}
 	return err
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/hicam/hicam/internal/seglog"
 	"github.com/hicam/hicam/internal/vfs"
@@ -23,7 +22,7 @@ func (r *Reducer) path(names ...string) string {
 // recover brings the directory back to its last commit, and the memory to what
 // was acknowledged since.
 func (r *Reducer) recover() error {
-	for _, step := range []func() error{r.openCommit, r.openHistory, r.openID, r.openLogs, r.openCursors, r.forgetOldRuns, r.openHolds, r.recallIDs, r.replay} {
+	for _, step := range []func() error{r.openCommit, r.openClock, r.openHistory, r.openID, r.openLogs, r.openCursors, r.forgetOldRuns, r.openHolds, r.recallIDs, r.replay} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -141,13 +140,11 @@ func (r *Reducer) recallIDs() error {
 	}
 	r.idsMark, r.closers = m, append(r.closers, m)
 	r.idsStart.Store(start[0])
-	oldest := time.Now().Add(-r.opts.RememberIDs)
-	var unwanted int64
 	err = r.idLog.Salvage(start[0], r.idLog.End(), func(record []byte, end int64) error {
 		ids, err := decodeIDRun(record, end)
-		if len(r.pastIDs) == 0 && ids.newest.Before(oldest) {
-			unwanted = end
-		} else {
+		if err == nil {
+			r.clock.Witness(ids.newest)
+			r.clock.Resume(ids.newest)
 			r.pastIDs = r.pastIDs.with(ids, r.opts.RememberIDs)
 		}
 		return err
@@ -155,7 +152,7 @@ func (r *Reducer) recallIDs() error {
 	if err != nil {
 		return err
 	}
-	return r.trimIDs(unwanted)
+	return r.trimIDs(r.forgetOldIDs())
 }
 
 // trimIDs frees the log of ids before a position.

@@ -33,6 +33,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/mark"
 	"github.com/hicam/hicam/internal/seglog"
 	"github.com/hicam/hicam/sink"
@@ -45,6 +46,7 @@ type Reducer struct {
 	rules    atomic.Pointer[Rules]
 	metrics  metrics
 	warnings warnings
+	clock    *clock.Clock
 
 	journal, outbox, idLog *seglog.Log
 	journalMark            *highWater
@@ -101,6 +103,7 @@ func Open(opts Options) (*Reducer, error) {
 	if r.live.dirty || r.frozen != nil {
 		r.cutSoon() // what was replayed has waited long enough
 	}
+	r.loops.Go(func() { r.clock.Keep(ctx) })
 	r.loops.Go(func() { r.cutLoop(ctx) })
 	for _, c := range r.cursors {
 		r.loops.Go(func() { r.deliverLoop(ctx, c) })
@@ -136,6 +139,7 @@ func open(opts Options) (*Reducer, error) {
 		return nil, err
 	}
 	r.exposeState()
+	r.clock.Expose(opts.Metrics, "reducer")
 	return r, nil
 }
 

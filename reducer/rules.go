@@ -8,7 +8,7 @@ import (
 )
 
 // Rules is what a reducer takes from the configuration: rules, pinned id types,
-// zones, owners, and the cap on an app's series. It never changes.
+// zones, owners, retention, and the cap on an app's series. It never changes.
 type Rules struct {
 	configured []*config.Rule
 	pins       map[string]bitmapagg.IDType
@@ -17,6 +17,7 @@ type Rules struct {
 	userOwners config.Patterns
 	appOwners  config.Patterns
 	seriesCap  int
+	retention  retentionLimits
 }
 
 // ParseRules reads a configuration in YAML; no data gives the defaults. An
@@ -34,6 +35,7 @@ func ParseRules(name string, data []byte) (*Rules, error) {
 		userOwners: config.NewPatterns(c.Owners.Users),
 		appOwners:  config.NewPatterns(c.Owners.Apps),
 		seriesCap:  c.MaxSeriesPerApp,
+		retention:  retentionOf(c),
 	}
 	for set, ids := range c.Sets {
 		if r.pins[set], err = bitmapagg.ParseIDType(ids); err != nil {

@@ -47,6 +47,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} denies requests: {{ $labels.reason }}."
           runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#requests-are-denied
+      - alert: HicamClockWrong
+        expr: abs(hicam_clock_time_seconds - timestamp(hicam_clock_time_seconds)) > 300
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The clock of {{ $labels.instance }} differs from that of Prometheus by {{ $value | humanizeDuration }}."
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-clock-is-wrong
+      - alert: HicamClockJumped
+        expr: abs(hicam_clock_skew_seconds) > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The clock of {{ $labels.instance }} has jumped, or the server was down, by {{ $value | humanizeDuration }}."
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-clock-is-wrong
 
   - name: hicam-reducers
     rules:
@@ -78,6 +92,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} refuses batches for good: {{ $labels.reason }}."
           runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#batches-are-refused-or-folded
+      - alert: HicamBatchesPastRetention
+        expr: |-
+          increase(hicam_batches_past_retention_total[1h]) > 0
+          or (hicam_batches_past_retention_total > 0 and on (job, instance) time() - process_start_time_seconds < 3600)
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} gets batches that are dated past retention."
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-clock-is-wrong
       - alert: HicamAppPastItsCap
         expr: rate(hicam_points_overflowed_total[5m]) > 0
         for: 15m

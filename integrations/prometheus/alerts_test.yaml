@@ -206,3 +206,27 @@ tests:
       - expr: *firing
         eval_time: 65m
         exp_samples: []
+
+  - name: a clock jumps a day ahead and is put right, and a sender's is in 1970
+    interval: 1m
+    input_series:
+      - {series: 'up{job="hicam", instance="a"}', values: 1x200}
+      - {series: 'hicam_clock_time_seconds{job="hicam", instance="a", role="query"}', values: 0+60x9 87000+60x9 1200+60x100}
+      - {series: 'hicam_clock_skew_seconds{job="hicam", instance="a", role="query"}', values: 0x9 86400x9 0x100}
+      - {series: 'hicam_batches_past_retention_total{job="hicam", instance="a"}', values: 0x29 1x100}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 9m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 17m
+        exp_samples:
+          - {labels: '{alertname="HicamClockWrong"}', value: 1}
+          - {labels: '{alertname="HicamClockJumped"}', value: 1}
+      - expr: *firing
+        eval_time: 32m
+        exp_samples:
+          - {labels: '{alertname="HicamBatchesPastRetention"}', value: 1}
+      - expr: *firing
+        eval_time: 95m
+        exp_samples: []

@@ -55,7 +55,7 @@ func (s *server) openReducer(rules *reducer.Rules) (err error) {
 		return err
 	}
 	opts := reducer.Options{
-		Dir: filepath.Join(s.opts.DataDir, "reducer"), Sinks: s.sinks.byName, Progress: s.sinks.progress, Rules: rules,
+		Dir: filepath.Join(s.opts.DataDir, "reducer"), Sinks: s.sinks.byName, Progress: s.sinks.progress, Rules: rules, Retention: s.retentionPolicy(),
 		FlushInterval: s.opts.FlushInterval, Window: s.opts.Window, RememberIDs: s.opts.RememberIDs,
 		MemoryBytes: int64(s.opts.Memory), OutboxBytes: int64(s.opts.MaxOutbox),
 		PeerClient: s.guard.PeerClient(), HoldLimit: s.opts.HoldLimit, HeldBytes: int64(s.opts.MaxHeld), DrainQuiet: s.opts.DrainQuiet,
