@@ -1,8 +1,7 @@
 package io.hicam.hive;
 
+import io.hicam.internal.distinct.Accumulator;
 import io.hicam.internal.distinct.Call;
-import io.hicam.internal.distinct.IdSet;
-import io.hicam.internal.distinct.SqlFunction;
 import java.io.Serializable;
 import java.util.function.Function;
 import org.apache.hadoop.hive.ql.metadata.HiveException;
@@ -14,7 +13,7 @@ import org.apache.hadoop.io.BytesWritable;
 import org.apache.hadoop.io.LongWritable;
 
 /**
- * The three aggregates. What passes between their stages is a partial. Hive's plan keeps an
+ * The aggregates. What passes between their stages is a binary state. Hive's plan keeps an
  * evaluator's fields only if it is Serializable, and the later stages are not told the constants.
  */
 @SuppressWarnings("deprecation") // Hive's own signatures have the deprecated AggregationBuffer
@@ -24,17 +23,17 @@ final class SetEvaluator extends GenericUDAFEvaluator implements Serializable {
   /** Tells its size, so that Hive flushes a map task's groups before the heap is full. */
   @AggregationType(estimable = true)
   static final class Buffer extends AbstractAggregationBuffer {
-    private IdSet set;
+    private Accumulator accumulator;
 
     @Override
     public int estimate() {
-      return (int) Math.min(set.memoryBytes(), Integer.MAX_VALUE);
+      return (int) Math.min(accumulator.memoryBytes(), Integer.MAX_VALUE);
     }
   }
 
   private final Call call;
   private transient Function<Object, Object> reader;
-  private transient BinaryObjectInspector partials;
+  private transient BinaryObjectInspector states;
 
   SetEvaluator(Call call) {
     this.call = call;
@@ -46,10 +45,10 @@ final class SetEvaluator extends GenericUDAFEvaluator implements Serializable {
     if (mode == Mode.PARTIAL1 || mode == Mode.COMPLETE) {
       reader = Values.reader(call, arguments[0]);
     } else {
-      partials = (BinaryObjectInspector) arguments[0];
+      states = (BinaryObjectInspector) arguments[0];
     }
     boolean last = mode == Mode.FINAL || mode == Mode.COMPLETE;
-    return last && call.function() == SqlFunction.COUNT_DISTINCT
+    return last && call.function().counts()
         ? PrimitiveObjectInspectorFactory.writableLongObjectInspector
         : PrimitiveObjectInspectorFactory.writableBinaryObjectInspector;
   }
@@ -63,32 +62,32 @@ final class SetEvaluator extends GenericUDAFEvaluator implements Serializable {
 
   @Override
   public void reset(AggregationBuffer buffer) {
-    ((Buffer) buffer).set = new IdSet(call.type());
+    ((Buffer) buffer).accumulator = call.newAccumulator();
   }
 
   @Override
   public void iterate(AggregationBuffer buffer, Object[] arguments) {
     Object value = arguments[0] == null ? null : reader.apply(arguments[0]);
     if (value != null) {
-      call.update(((Buffer) buffer).set, value);
+      ((Buffer) buffer).accumulator.add(value);
     }
   }
 
   @Override
   public Object terminatePartial(AggregationBuffer buffer) {
-    return writable(((Buffer) buffer).set.toPartial());
+    return writable(((Buffer) buffer).accumulator.state());
   }
 
   @Override
-  public void merge(AggregationBuffer buffer, Object partial) {
-    if (partial != null) {
-      ((Buffer) buffer).set.addPartial(partials.getPrimitiveJavaObject(partial));
+  public void merge(AggregationBuffer buffer, Object state) {
+    if (state != null) {
+      ((Buffer) buffer).accumulator.addState(states.getPrimitiveJavaObject(state));
     }
   }
 
   @Override
   public Object terminate(AggregationBuffer buffer) {
-    return writable(call.result(((Buffer) buffer).set));
+    return writable(((Buffer) buffer).accumulator.result());
   }
 
   private static Object writable(Object result) {

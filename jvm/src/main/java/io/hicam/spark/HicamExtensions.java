@@ -33,12 +33,13 @@ public final class HicamExtensions implements SparkSessionExtensionsProvider {
   private static Expression build(SqlFunction function, List<Expression> arguments) {
     Call call = function.bind(arguments.size(),
         arguments.stream().skip(1).map(Values::constant).collect(Collectors.toList()));
-    Expression column = arguments.get(0);
+    Expression column = Values.unpadded(arguments.get(0));
     Values.check(function, column.dataType());
     switch (function) {
       case COUNT_DISTINCT:
       case PARTIAL:
       case MERGE:
+      case COUNT_SLICES:
         return new SetAggregate(call, column, 0, 0);
       default:
         return new SetScalar(call, column);

@@ -1,7 +1,7 @@
 package io.hicam.spark;
 
+import io.hicam.internal.distinct.Accumulator;
 import io.hicam.internal.distinct.Call;
-import io.hicam.internal.distinct.IdSet;
 import io.hicam.internal.distinct.SqlFunction;
 import java.io.Serializable;
 import java.util.Arrays;
@@ -20,11 +20,11 @@ import scala.collection.immutable.Seq;
 import scala.jdk.javaapi.CollectionConverters;
 
 /**
- * The three aggregates. Spark keeps the buffer as an object, and serialises it only to shuffle or
+ * The aggregates. Spark keeps the buffer as an object, and serialises it only to shuffle or
  * spill it. Catalyst expects a Scala case class: the product's elements are the constructor's
  * arguments, by which it copies and compares expressions.
  */
-public final class SetAggregate extends TypedImperativeAggregate<IdSet> implements Serializable {
+public final class SetAggregate extends TypedImperativeAggregate<Accumulator> implements Serializable {
   private static final long serialVersionUID = 1;
 
   private final Call call;
@@ -41,49 +41,49 @@ public final class SetAggregate extends TypedImperativeAggregate<IdSet> implemen
   }
 
   @Override
-  public IdSet createAggregationBuffer() {
-    return new IdSet(call.type());
+  public Accumulator createAggregationBuffer() {
+    return call.newAccumulator();
   }
 
   @Override
-  public IdSet update(IdSet set, InternalRow row) {
+  public Accumulator update(Accumulator buffer, InternalRow row) {
     Object value = column.eval(row);
     if (value != null) {
-      call.update(set, Values.argument(call, value));
+      buffer.add(Values.argument(call, value));
     }
-    return set;
+    return buffer;
   }
 
   @Override
-  public IdSet merge(IdSet set, IdSet other) {
-    set.addAll(other);
-    return set;
+  public Accumulator merge(Accumulator buffer, Accumulator other) {
+    buffer.addAll(other);
+    return buffer;
   }
 
   @Override
-  public Object eval(IdSet set) {
-    return call.result(set);
+  public Object eval(Accumulator buffer) {
+    return buffer.result();
   }
 
-  /** No bytes stand for a merge that has seen no partial, and so has no type. */
+  /** No bytes stand for an aggregate of partials that has seen none, and so has no type. */
   @Override
-  public byte[] serialize(IdSet set) {
-    byte[] partial = set.toPartial();
-    return partial == null ? new byte[0] : partial;
+  public byte[] serialize(Accumulator buffer) {
+    byte[] state = buffer.state();
+    return state == null ? new byte[0] : state;
   }
 
   @Override
-  public IdSet deserialize(byte[] partial) {
-    IdSet set = createAggregationBuffer();
-    if (partial.length > 0) {
-      set.addPartial(partial);
+  public Accumulator deserialize(byte[] state) {
+    Accumulator buffer = createAggregationBuffer();
+    if (state.length > 0) {
+      buffer.addState(state);
     }
-    return set;
+    return buffer;
   }
 
   @Override
   public DataType dataType() {
-    return call.function() == SqlFunction.COUNT_DISTINCT ? DataTypes.LongType : DataTypes.BinaryType;
+    return call.function().counts() ? DataTypes.LongType : DataTypes.BinaryType;
   }
 
   @Override

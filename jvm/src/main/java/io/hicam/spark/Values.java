@@ -3,6 +3,10 @@ package io.hicam.spark;
 import io.hicam.internal.distinct.Call;
 import io.hicam.internal.distinct.SqlFunction;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.StringTrimRight;
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
+import org.apache.spark.sql.types.CharType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.Decimal;
@@ -20,6 +24,16 @@ final class Values {
     if (!(id && function.takesIds() || DataTypes.BinaryType.equals(type) || DataTypes.NullType.equals(type))) {
       throw function.refuse(type.sql());
     }
+  }
+
+  /**
+   * Takes the padding off a CHAR column, as Hive does, so that an id is the same whatever column
+   * holds it. Spark shows such a column as a string, and has its real type in the metadata.
+   */
+  static Expression unpadded(Expression column) {
+    boolean padded = column instanceof NamedExpression
+        && CharVarcharUtils.getRawType(((NamedExpression) column).metadata()).exists(type -> type instanceof CharType);
+    return padded ? new StringTrimRight(column) : column;
   }
 
   /** Returns a constant's String or Long, or else null. */

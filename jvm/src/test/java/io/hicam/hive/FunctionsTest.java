@@ -121,7 +121,14 @@ public class FunctionsTest {
           task(new Partial(), Mode.COMPLETE, ids.subList(10_000, ids.size()), arguments));
       assertEquals(wanted, count(task(new Merge(), Mode.COMPLETE, partials, writableBinaryObjectInspector)));
       assertEquals(wanted, count(inStages(new Merge(), partials, writableBinaryObjectInspector)));
+
+      byte[] all = ((BytesWritable) inStages(new Partial(), ids, arguments)).copyBytes();
+      List<BytesWritable> slices = Stream.of(Partials.split(all, 7)).map(BytesWritable::new).toList();
+      assertEquals(new LongWritable(wanted), task(new CountSlices(), Mode.COMPLETE, slices, writableBinaryObjectInspector));
+      assertEquals(new LongWritable(wanted), inStages(new CountSlices(), slices, writableBinaryObjectInspector));
+      assertThrows(IllegalArgumentException.class, () -> inStages(new CountSlices(), partials, writableBinaryObjectInspector));
     }
+    assertEquals(new LongWritable(0), inStages(new CountSlices(), List.of(), writableBinaryObjectInspector));
     assertNull(inStages(new Merge(), List.of(), writableBinaryObjectInspector));
   }
 

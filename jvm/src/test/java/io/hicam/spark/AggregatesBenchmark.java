@@ -28,13 +28,13 @@ public final class AggregatesBenchmark {
         String slice = "hicam_slice(" + id + ", 16)";
         time(spark, type + ", whole", "SELECT hicam_count_distinct(" + id + ") FROM events", users);
         time(spark, type + ", 16 slices",
-            "SELECT sum(n) FROM (SELECT hicam_count_distinct(" + id + ") AS n FROM events GROUP BY " + slice + ")", users);
+            "SELECT hicam_count_slices(p) FROM (SELECT hicam_partial(" + id + ") AS p FROM events GROUP BY " + slice + ")", users);
         long start = System.nanoTime();
         spark.sql("CREATE TABLE daily_" + type + " USING parquet AS SELECT day, " + slice + " AS slice, hicam_partial("
             + id + ") AS ids FROM events GROUP BY 1, 2");
         System.out.printf("%-28s %.2f s, once%n", type + ", storing 90 days", (System.nanoTime() - start) / 1e9);
         time(spark, type + ", from stored days",
-            "SELECT sum(n) FROM (SELECT hicam_count(hicam_merge(ids)) AS n FROM daily_" + type + " GROUP BY slice)", users);
+            "SELECT hicam_count_slices(p) FROM (SELECT hicam_merge(ids) AS p FROM daily_" + type + " GROUP BY slice)", users);
       }
       time(spark, "COUNT(DISTINCT), last", plain, users); // with the JVM as warm as for any other
       System.out.printf("%d rows, %d users%n", rows, users);

@@ -62,6 +62,7 @@ public final class AggregatesCheck {
 
   private void run() throws IOException {
     spark.sql(manual.titled("Let the rows choose their partitions"));
+    spark.sql(manual.titled("Have Spark replace only the partitions that get rows"));
     checkAll("spark");
     checkCatalyst();
 
@@ -81,6 +82,17 @@ public final class AggregatesCheck {
     checkPeriods(engine, "integer", BIGINT);
     checkColumnTypes();
     checkErrors();
+    checkDaysCutDifferently();
+  }
+
+  /** Both days have the same 1,000 users, so the sum of the merged slices' counts is far more. */
+  private void checkDaysCutDifferently() {
+    spark.sql("CREATE OR REPLACE TEMP VIEW daily_users AS SELECT day, slice, hicam_partial(id) AS ids FROM ("
+        + "SELECT '2025-04-01' AS day, hicam_slice(id, 'hash64', 4) AS slice, id FROM range(1000) UNION ALL "
+        + "SELECT '2025-04-02', hicam_slice(id, 'hash64', 8), id FROM range(1000)) GROUP BY day, slice");
+    fails(manual.titled("Count each month from its days"), "two slices overlap");
+    assertEquals("2025-04 1000", rows(manual.titled("Count each month from days that were cut differently")));
+    spark.catalog().dropTempView("daily_users");
   }
 
   /** The days span two quarters and share many users, and the last has only NULLs. */
@@ -162,7 +174,7 @@ public final class AggregatesCheck {
 
     System.setProperty("hicam.partial.max.bytes", "100000");
     fails("SELECT hicam_count_distinct(id) FROM range(50000)", "add hicam_slice(id, 'hash64', 256) to the GROUP BY");
-    assertEquals("50000", rows("SELECT sum(n) FROM (SELECT hicam_count_distinct(id) AS n FROM range(50000) "
+    assertEquals("50000", rows("SELECT hicam_count_slices(p) FROM (SELECT hicam_partial(id) AS p FROM range(50000) "
         + "GROUP BY hicam_slice(id, 'hash64', 256))"));
     System.clearProperty("hicam.partial.max.bytes");
   }
@@ -178,6 +190,9 @@ public final class AggregatesCheck {
     assertEquals("0", rows("SELECT count_if(hicam_slice(id, 'hash64', 65536) <> shiftrightunsigned(xxhash64(string(id)), 48)) FROM range(999)"));
     assertEquals(List.of("hicam_count(hicam_partial(id, 'integer'))"),
         List.of(spark.sql("SELECT hicam_count(hicam_partial(id, 'integer')) FROM range(1)").columns()));
+    spark.sql("CREATE TABLE padded (id CHAR(5)) USING parquet");
+    spark.sql("INSERT INTO padded VALUES ('7')");
+    assertEquals("true 1", rows("SELECT hicam_partial(id) = hicam_partial('7'), hicam_count_distinct(id, 'integer') FROM padded"));
     fails("SELECT hicam_count_distinct('a' COLLATE UTF8_LCASE)", "no collation");
   }
 

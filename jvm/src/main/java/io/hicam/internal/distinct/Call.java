@@ -28,21 +28,12 @@ public final class Call implements Serializable {
     return type;
   }
 
-  /** Gives an aggregate a value that is not NULL: a {@link Key} if it takes ids, else a byte[]. */
-  public void update(IdSet set, Object value) {
-    if (function == SqlFunction.MERGE) {
-      set.addPartial((byte[]) value);
-    } else {
-      set.add((Key) value);
-    }
+  /** Returns an aggregate's accumulator for a new group. */
+  public Accumulator newAccumulator() {
+    return function == SqlFunction.COUNT_SLICES ? new SliceCount() : new SetAccumulator(function, type);
   }
 
-  /** Returns an aggregate's result: a Long, a byte[], or null for a merge of nothing. */
-  public Object result(IdSet set) {
-    return function == SqlFunction.COUNT_DISTINCT ? (Object) set.count() : set.toPartial();
-  }
-
-  /** Applies a scalar function to a value as for {@link #update}. */
+  /** Applies a scalar function to a value as for {@link Accumulator#add}. */
   public Object apply(Object value) {
     switch (function) {
       case COUNT:

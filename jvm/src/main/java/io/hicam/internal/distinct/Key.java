@@ -9,7 +9,7 @@ public final class Key {
   /** Zero unless the id is a UUID. */
   final long tail;
 
-  private Key(IdType type, long head, long tail) {
+  Key(IdType type, long head, long tail) {
     this.type = type;
     this.head = head;
     this.tail = tail;

@@ -210,7 +210,7 @@ final class PartialWriter {
       throw new IllegalArgumentException("one group's set of more than " + written + " " + type
           + " ids passes the limit of " + limit + " bytes for a partial (" + LIMIT_PROPERTY
           + "); add hicam_slice(id, '" + type + "', 256) to the GROUP BY, or use more slices, and "
-          + "sum the slices' counts. Cut stored partials with hicam_split");
+          + "add up the slices' partials with hicam_count_slices. Cut stored partials with hicam_split");
     }
     if (end + 8 > out.capacity()) {
       int capacity = (int) Math.min(limit, end * 3L / 2) + 8;

@@ -14,6 +14,8 @@ public enum SqlFunction {
   PARTIAL("id[, type]", 1, 2, "the distinct ids, as a partial"),
   /** Aggregates partials to one. */
   MERGE("partial", 1, 1, "the union of the partials"),
+  /** Aggregates disjoint partials to the sum of their counts. */
+  COUNT_SLICES("partial", 1, 1, "the number of ids in slices that must not overlap"),
   /** Counts one partial. */
   COUNT("partial", 1, 1, "the number of ids in the partial"),
   /** Gives an id's slice. Its type has no default, as a wrong one would count an id twice. */
@@ -38,6 +40,11 @@ public enum SqlFunction {
   /** Returns whether the first argument is an id, and not a binary value. */
   public boolean takesIds() {
     return parameters.startsWith("id");
+  }
+
+  /** Returns whether the result is a number of ids. */
+  public boolean counts() {
+    return this == COUNT_DISTINCT || this == COUNT_SLICES || this == COUNT;
   }
 
   /** Returns a line of help. */
