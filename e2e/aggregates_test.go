@@ -26,6 +26,7 @@ func TestAggregatesEqualCountDistinctAndBackfillAServer(t *testing.T) {
 	if out, err := spark.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	distinctShell{t, spark.Dir}.want("hicam distinct count lz4", "70000\n", "", 0)
 
 	config := filepath.Join(t.TempDir(), "hicam.yaml")
 	writeAggregateFile(t, config, []byte("retention: {sets: 30000d}\n")) // the days are fixed

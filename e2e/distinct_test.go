@@ -64,6 +64,18 @@ func TestDistinctCommands(t *testing.T) {
 	s.want(`hicam distinct build -o absent/a.set a.txt`, "", "cannot write absent/a.set", 1)
 }
 
+func TestDistinctTakesADirectoryAsOneSet(t *testing.T) {
+	s := distinctShell{t, t.TempDir()}
+	s.want(`mkdir -p mon/eu tue; seq 1 5 >mon/part-0; seq 6 10 >mon/eu/part-0; seq 4 7 >tue/part-0; seq 20 21 >tue/part-1
+		echo done >mon/_SUCCESS; echo crc >mon/.part-0.crc`, "", "", 0)
+
+	s.want(`hicam distinct count mon tue`, "12\n", "", 0)
+	s.want(`hicam distinct intersect mon tue`, "4\n", "", 0)
+	s.want(`hicam distinct diff mon tue`, "6\n", "", 0)
+	s.want(`hicam distinct inspect mon | grep -E '^(directory|files|count)'`, "directory: mon\nfiles: 2\ncount: 10\n", "", 0)
+	s.want(`echo Total | hicam distinct count --keep Total mon -`, "11\n", "", 0)
+}
+
 func TestDistinctReplacesAnInputOnlyWhenDone(t *testing.T) {
 	s := distinctShell{t, t.TempDir()}
 	s.want(`seq 1 100000 | hicam distinct build -o all.set -; ln -s all.set link.set`, "100000\n", "", 0)

@@ -16,7 +16,7 @@ import (
 
 // distinctInput is the files and how to read them.
 type distinctInput struct {
-	Files     []string       `arg:"" name:"file" help:"Lines, CSV, Parquet or set files; - is standard input. FORMAT:FILE names one file's format."`
+	Files     []string       `arg:"" name:"file" help:"Lines, CSV, Parquet or set files, or directories of them; - is standard input. FORMAT:FILE names one file's format."`
 	IDs       idTypeFlag     `env:"-" name:"ids" placeholder:"TYPE" help:"hash64, uuid or integer. Default: that of the set files, else hash64."`
 	Column    string         `env:"-" placeholder:"NAME" help:"The column of ids in CSV and Parquet. With --no-header, its position in CSV, from 1."`
 	Format    setfile.Format `env:"-" placeholder:"FORMAT" help:"lines, csv, parquet, partial, roaring32, roaring64, java-navigable or java-art. Default: by magic number, then extension, then lines."`
@@ -25,6 +25,7 @@ type distinctInput struct {
 	SkipLines uint16         `env:"-" placeholder:"N" help:"Ignore the first N lines of text, such as a title."`
 	Verbatim  bool           `env:"-" help:"Keep spaces and quotes around ids, and take NULL, NaN, 12.0 and the like as ids."`
 	Null      []string       `env:"-" sep:"none" placeholder:"TEXT" help:"Skip this value, such as NaN, as a missing id. Repeat for several."`
+	Keep      []string       `env:"-" sep:"none" placeholder:"TEXT" help:"Count this value, such as Total or NA, as an id. Repeat for several."`
 	Memory    memoryFlag     `default:"1GiB" help:"Spill to disk rather than use more memory than this."`
 	TempDir   string         `type:"existingdir" placeholder:"DIR" help:"Where to spill. Default: the system's temporary directory."`
 }
@@ -33,14 +34,15 @@ func (c *distinctInput) options() setfile.Options {
 	return setfile.Options{
 		Type: bitmapagg.IDType(c.IDs), Format: c.Format, MemoryBytes: int64(c.Memory), TempDir: c.TempDir,
 		Options: idfile.Options{
-			Column: c.Column, Header: c.Header, Delimiter: byte(c.Delimiter), SkipLines: int(c.SkipLines), Verbatim: c.Verbatim, Nulls: c.Null,
+			Column: c.Column, Header: c.Header, Delimiter: byte(c.Delimiter), SkipLines: int(c.SkipLines),
+			Verbatim: c.Verbatim, Nulls: c.Null, Keep: c.Keep,
 		},
 	}
 }
 
 func (c *distinctInput) job() distinct.Job {
-	// Without a limit, garbage would double the heap. The other two fifths are DuckDB's.
-	debug.SetMemoryLimit(max(int64(c.Memory)/5*3, 48<<20))
+	// Without a limit, garbage would double the heap.
+	debug.SetMemoryLimit(max(int64(c.Memory)/10*9, 48<<20))
 	return distinct.Job{Files: c.Files, Options: c.options(), Stdout: os.Stdout, Stderr: os.Stderr}
 }
 

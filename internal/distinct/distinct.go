@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/hicam/hicam/bitmapagg"
@@ -27,13 +28,9 @@ type Operation func(context.Context, *setfile.Inputs) (bitmapagg.Source, error)
 // Union is the ids in any file.
 func Union(ctx context.Context, in *setfile.Inputs) (bitmapagg.Source, error) { return in.Union(ctx) }
 
-// Intersection is the ids in every file.
+// Intersection is the ids in every file. A directory is one file, here and in [Difference].
 func Intersection(ctx context.Context, in *setfile.Inputs) (bitmapagg.Source, error) {
-	var each [][]*setfile.File
-	for _, f := range in.Files {
-		each = append(each, []*setfile.File{f})
-	}
-	sources, err := in.Unions(ctx, each...)
+	sources, err := in.Unions(ctx, in.Named...)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +39,7 @@ func Intersection(ctx context.Context, in *setfile.Inputs) (bitmapagg.Source, er
 
 // Difference is the ids in the first file and in no other. It takes two files or more.
 func Difference(ctx context.Context, in *setfile.Inputs) (bitmapagg.Source, error) {
-	sources, err := in.Unions(ctx, in.Files[:1], in.Files[1:])
+	sources, err := in.Unions(ctx, in.Named[0], slices.Concat(in.Named[1:]...))
 	if err != nil {
 		return nil, err
 	}

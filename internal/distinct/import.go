@@ -26,7 +26,15 @@ type Backfill struct {
 // Import sends each day's files to the server as one set, and prints the day and its number of
 // ids. A day counts whole or not at all, and one that fails does not stop the others.
 func (j Job) Import(ctx context.Context, b Backfill) error {
-	days, err := byDay(j.Files, b.Day)
+	var files []string
+	for _, name := range j.Files {
+		expanded, err := setfile.Expand(ctx, name, j.Options.Format)
+		if err != nil {
+			return plainly(err)
+		}
+		files = append(files, expanded...)
+	}
+	days, err := byDay(files, b.Day)
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,12 @@
 package distinct
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/internal/setfile"
@@ -28,7 +30,7 @@ func (j Job) Inspect(ctx context.Context) error {
 				return err
 			}
 			c.clear()
-			_, err = io.WriteString(j.Stdout, separator+describe(in.Files[0], in.Type, count))
+			_, err = io.WriteString(j.Stdout, separator+describe(j.Files[i], in.Files, in.Type, count))
 			separator = "\n"
 			return err
 		}))
@@ -39,12 +41,22 @@ func (j Job) Inspect(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func describe(f *setfile.File, t bitmapagg.IDType, count uint64) string {
-	text := fmt.Sprintf("file: %s\nformat: %s\nids: %s\ncount: %d\n", f.Name, f.Format, t, count)
-	if f.Size > 0 {
-		text += fmt.Sprintf("bytes: %d\n", f.Size)
+// describe takes the files that name gave, which are several only for a directory.
+func describe(name string, files []*setfile.File, t bitmapagg.IDType, count uint64) string {
+	text := fmt.Sprintf("file: %s\n", files[0].Name)
+	if len(files) > 1 {
+		text = fmt.Sprintf("directory: %s\nfiles: %d\n", setfile.Printable(name), len(files))
+	}
+	var size int64
+	for _, f := range files {
+		size += f.Size
+	}
+	largest := slices.MaxFunc(files, func(a, b *setfile.File) int { return cmp.Compare(a.Size, b.Size) })
+	text += fmt.Sprintf("format: %s\nids: %s\ncount: %d\n", largest.Format, t, count)
+	if size > 0 {
+		text += fmt.Sprintf("bytes: %d\n", size)
 		if count > 0 {
-			text += fmt.Sprintf("bytes per id: %.2f\n", float64(f.Size)/float64(count))
+			text += fmt.Sprintf("bytes per id: %.2f\n", float64(size)/float64(count))
 		}
 	}
 	if t == bitmapagg.Hash64 {

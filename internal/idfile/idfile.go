@@ -20,6 +20,7 @@ type Options struct {
 	SkipLines int      // before the header or the first id
 	Verbatim  bool     // keep spaces, quotes and the text NULL
 	Nulls     []string // more ways in which a missing id is written
+	Keep      []string // ids to take as they stand, though they look like something else
 }
 
 // A Reader reads one file.
@@ -31,9 +32,10 @@ type Reader struct {
 	Add         func(id []byte) error      // must refuse an id that is not of Type, and not keep id
 	Merge       func(*bitmapagg.Set) error // takes a partial in Parquet
 	Note        func(text string)
-	MemoryBytes int64 // for DuckDB's buffers
+	MemoryBytes int64 // for Parquet's pages
 
-	ids, repeats, empty, nulls, nullWords, namedNulls, trimmed, upperUUIDs, decomposed int64
+	ids, repeats, decorations, totals, empty, nulls, nullWords, namedNulls int64
+	trimmed, wholes, fractions, upperUUIDs, decomposed                     int64
 }
 
 func (r *Reader) notef(format string, args ...any) { r.Note(fmt.Sprintf(format, args...)) }
@@ -43,32 +45,23 @@ func (r *Reader) summarize() {
 	if r.ids == 0 {
 		r.notef("has no ids")
 	}
-	if r.empty > 0 {
-		r.notef("skipped %s", plural(r.empty, "blank value"))
+	tell := func(n int64, noun, format string) {
+		if n > 0 {
+			r.notef(format, plural(n, noun))
+		}
 	}
-	if r.nulls > 0 {
-		r.notef("skipped %s", plural(r.nulls, "NULL"))
-	}
-	if r.nullWords > 0 {
-		r.notef(`skipped %s written NULL, null or \N; --verbatim takes them as ids`, plural(r.nullWords, "value"))
-	}
-	if r.namedNulls > 0 {
-		r.notef("skipped %s given with --null", plural(r.namedNulls, "value"))
-	}
-	if r.repeats > 0 {
-		r.notef("skipped %s of the header; --verbatim takes them as rows", plural(r.repeats, "repeat"))
-	}
-	if r.Type != bitmapagg.Hash64 {
-		return
-	}
-	if r.trimmed > 0 {
-		r.notef("removed spaces or quotes around %s; --verbatim keeps them", plural(r.trimmed, "id"))
-	}
-	if r.decomposed > 0 {
-		r.notef("found %s not in Unicode's form NFC; an accent written apart from its letter makes another id", plural(r.decomposed, "id"))
-	}
-	if r.upperUUIDs > 0 {
-		r.notef("found %s in upper case, which hash64 tells from lower case; --ids uuid does not", plural(r.upperUUIDs, "UUID"))
+	tell(r.empty, "blank value", "skipped %s")
+	tell(r.nulls, "NULL", "skipped %s")
+	tell(r.nullWords, "value", `skipped %s written NULL, null or \N; --verbatim takes them as ids`)
+	tell(r.namedNulls, "value", "skipped %s given with --null")
+	tell(r.repeats, "repeat", "skipped %s of the header; --verbatim takes them as rows")
+	tell(r.decorations, "line", "skipped %s around a printed table")
+	tell(r.totals, "row", "skipped %s of totals")
+	if r.Type == bitmapagg.Hash64 {
+		tell(r.trimmed, "id", "removed spaces or quotes around %s; --verbatim keeps them")
+		tell(r.wholes, "id", "took %s such as 12.0 as 12; --verbatim keeps them as they are")
+		tell(r.decomposed, "id", "found %s not in Unicode's form NFC; an accent written apart from its letter makes another id")
+		tell(r.upperUUIDs, "UUID", "found %s in upper case, which hash64 tells from lower case; --ids uuid does not")
 	}
 }
 

@@ -1,116 +1,134 @@
 package idfile
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"regexp"
-	"strings"
+	"io"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
 
 	"github.com/hicam/hicam/bitmapagg"
+	"github.com/hicam/hicam/internal/parquetcol"
 )
 
-// exactText matches DuckDB's types whose text is the id, digit for digit.
-var exactText = regexp.MustCompile(`^(VARCHAR|UUID|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(\d+,0\)|"?NULL"?)$`)
+const minPageLimit = 16 << 20
 
-// Parquet reads one column of f, and now and then tells progress what part of it is done.
-func (r *Reader) Parquet(ctx context.Context, f *os.File, progress func(fraction float64)) error {
-	db, err := r.openDuck(ctx)
+func (r *Reader) openParquet(content *io.SectionReader) (column *parquetcol.Column, rows int64, err error) {
+	file, err := parquetcol.Open(content, max(r.MemoryBytes/3, minPageLimit))
+	if err != nil {
+		return nil, 0, err
+	}
+	i, err := r.findColumn(file.Names)
+	if err != nil {
+		return nil, 0, err
+	}
+	if column, err = file.Column(i); err != nil {
+		return nil, 0, fmt.Errorf("column %s %w", quote(file.Names[i]), err)
+	}
+	return column, file.Rows, nil
+}
+
+// Parquet reads one column of a file, and now and then tells progress what part of it is done.
+func (r *Reader) Parquet(ctx context.Context, content *io.SectionReader, progress func(fraction float64)) error {
+	column, rows, err := r.openParquet(content)
 	if err != nil {
 		return err
-	}
-	defer db.close()
-	path := descriptorPath(f)
-	names, types, rows, err := db.describeParquet(ctx, path)
-	if err != nil {
-		return fmt.Errorf("not a whole Parquet file: %w", duckError(strings.ReplaceAll(err.Error(), " '"+path+"'", "")))
-	}
-	column, err := r.findColumn(names)
-	if err != nil {
-		return err
-	}
-	position := fmt.Sprintf("#%d", column+1)
-	ids, err := r.asText(position, types[column])
-	if err != nil {
-		return fmt.Errorf("column %s %w", quote(names[column]), err)
-	}
-	expressions := ids + ", ''"
-	if types[column] == "BLOB" {
-		expressions = r.idsOrPartials(position, ids)
 	}
 	var row int64
-	var hasIDs, hasPartials bool
-	err = db.scan(ctx, expressions, "read_parquet(?)", func(value, label []byte, null bool) (err error) {
-		if row++; row%(1<<16) == 0 || hasPartials {
+	binary := binaryColumn{Reader: r}
+	err = column.Scan(func(value []byte, null bool) error {
+		row++
+		if row%(1<<16) == 0 || binary.partials {
 			progress(float64(row) / float64(rows))
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 		}
-		partial := string(label) == partialLabel
-		hasIDs, hasPartials = hasIDs || !null && !partial, hasPartials || partial
 		switch {
 		case null:
 			r.nulls++
-		case hasIDs && hasPartials: // an old bitmap among partials would count as one id
-			err = errors.New("the column holds both partials and other values; convert those to partials, or put them in a file of their own")
-		case partial:
-			err = r.takePartial(value)
-		default:
-			err = r.take(value, false)
+			return nil
+		case column.Binary:
+			return binary.takeBytes(value)
 		}
-		if err != nil {
-			return fmt.Errorf("row %d: %w", row, err)
-		}
-		return nil
-	}, path)
+		return r.take(value, false)
+	})
+	if errors.Is(err, parquetcol.ErrLargePage) {
+		return fmt.Errorf("%w; raise --memory", err)
+	}
 	if err == nil {
 		r.summarize()
 	}
 	return err
 }
 
-// asText returns the SQL for the ids in a column of the given type.
-func (r *Reader) asText(column, typ string) (string, error) {
-	switch {
-	case exactText.MatchString(typ):
-		return column + "::VARCHAR", nil
-	case typ == "BLOB" && r.Type == bitmapagg.UUID:
-		return fmt.Sprintf("CASE WHEN octet_length(%[1]s) = 16 THEN hex(%[1]s) ELSE %[1]s::VARCHAR END", column), nil
-	case typ == "BLOB": // older writers do not mark text as such
-		return "decode(" + column + ")", nil
-	case typ == "DOUBLE" || typ == "FLOAT":
-		return "", fmt.Errorf("is %s, a floating-point type, in which long ids lose digits; export the ids again as text or integers", typ)
-	}
-	return "", fmt.Errorf("is of type %s; ids must be text, integers or UUIDs", quote(typ))
+// A binaryColumn holds partials, as Spark and Hive write them, UUIDs of 16 bytes, or text that an
+// older writer did not mark as such. Its first value tells which.
+type binaryColumn struct {
+	*Reader
+	started, partials, uuids bool
 }
 
-// describeParquet takes the names from the file's own schema, because a query renames those that
-// differ only in letter case.
-func (d *duck) describeParquet(ctx context.Context, path string) (names, types []string, rows int64, err error) {
-	var schema, described []any
-	err = d.conn.QueryRowContext(ctx, `SELECT
-		(SELECT list({name: name, children: coalesce(num_children, 0)::BIGINT}) FROM parquet_schema($1)),
-		(SELECT list(column_type) FROM (DESCRIBE FROM read_parquet($1))),
-		(SELECT num_rows FROM parquet_file_metadata($1))`, path).Scan(&schema, &described, &rows)
-	if err != nil {
-		return nil, nil, 0, err
-	}
-	var nested int64
-	for _, element := range schema[1:] { // the tree in pre-order, less its root
-		fields, _ := element.(map[string]any)
-		name, _ := fields["name"].(string)
-		children, _ := fields["children"].(int64)
-		if nested == 0 {
-			names = append(names, name)
-		} else {
-			nested--
+// isPartial mistakes no id for one: the magic number is not UTF-8, and no partial of UUIDs has 16 bytes.
+func (c *binaryColumn) isPartial(value []byte) bool {
+	return bytes.HasPrefix(value, []byte("\xDE\xAD\xBE\xEF")) && (len(value) != 16 || c.Type != bitmapagg.UUID && !c.uuids)
+}
+
+func (c *binaryColumn) takeBytes(value []byte) error {
+	partial := c.isPartial(value)
+	if !c.started && len(value) > 0 {
+		c.started, c.partials = true, partial
+		c.uuids = !partial && !c.Verbatim && c.Type == bitmapagg.Hash64 && len(value) == 16 && checkText(value) != nil
+		if c.uuids {
+			c.notef("took values of 16 bytes as UUIDs, and hashed their text; --ids uuid keeps every bit")
 		}
-		nested += children
 	}
-	for _, typ := range described {
-		types = append(types, fmt.Sprint(typ))
+	switch {
+	case partial != c.partials: // an old bitmap among partials would count as one id
+		return errors.New("the column holds both partials and other values; convert those to partials, or put them in a file of their own")
+	case partial:
+		return c.takePartial(value)
+	case len(value) == 16 && (c.uuids || c.Type == bitmapagg.UUID):
+		return c.take([]byte(uuid.UUID(value).String()), false)
+	case !c.Verbatim && !utf8.Valid(value):
+		return fmt.Errorf("%s is not text. For UUIDs of 16 bytes, add --ids uuid; to hash any bytes as they are, --verbatim", quote(string(value)))
 	}
-	if len(names) != len(types) || len(names) == 0 {
-		return nil, nil, 0, errors.New("its schema does not match its columns")
+	return c.take(value, false)
+}
+
+func (r *Reader) takePartial(value []byte) error {
+	set, err := bitmapagg.Read(bytes.NewReader(value))
+	if err != nil {
+		return err
 	}
-	return names, types, rows, nil
+	if set.Type() != r.Type {
+		return fmt.Errorf("its partial holds %s ids, not %s ids; sets of different types cannot be combined", set.Type(), r.Type)
+	}
+	if set.Count() > 0 {
+		r.ids++
+	}
+	return r.Merge(set)
+}
+
+// PartialType returns the id type of the first value in a Parquet file's column, or 0 if that is no
+// partial. If the column is binary and has no values, more is true: another file may tell. Whatever is
+// wrong with the file is left for [Reader.Parquet] to report.
+func (r *Reader) PartialType(content *io.SectionReader) (t bitmapagg.IDType, more bool) {
+	column, _, err := r.openParquet(content)
+	if err != nil || !column.Binary {
+		return 0, false
+	}
+	err = column.Scan(func(value []byte, null bool) error {
+		if null {
+			return nil
+		}
+		if stored, err := bitmapagg.Open(bytes.NewReader(value), int64(len(value))); err == nil {
+			t = stored.Type()
+		}
+		return io.EOF // which ends the scan
+	})
+	return t, err == nil
 }

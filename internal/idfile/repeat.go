@@ -7,9 +7,6 @@ import (
 	"unicode/utf8"
 )
 
-// noDelimiter is in no line, so it splits none.
-const noDelimiter = '\n'
-
 // FirstHeader is the first name that --header dropped from any file of a command. The flag speaks
 // for all the files, so another name in its place may be the first id of a file without a header.
 type FirstHeader struct{ file, name string }
@@ -30,27 +27,25 @@ func (r *Reader) takeHeader(line int64, name string) error {
 
 // A header knows itself again in the middle of joined files, however each of them spells it.
 type header struct {
-	delimiter     byte
 	names, sorted []string
-	alphabet      [256]bool // all that a repeat can have, which rules out most rows at their first byte
+	alphabet      [256]bool // all that a name can have, which rules out most ids at their first byte
 }
 
-func newHeader(row string, delimiter byte) *header {
-	h := &header{delimiter: delimiter}
-	h.names = h.split(row)
+func newHeader(names []string) *header {
+	h := &header{names: foldNames(names)}
 	h.sorted = slices.Sorted(slices.Values(h.names))
-	for _, c := range []byte(strings.ToLower(row) + strings.ToUpper(row) + " \t\"-_") {
+	all := strings.Join(names, "")
+	for c := range h.alphabet {
+		h.alphabet[c] = c >= utf8.RuneSelf
+	}
+	for _, c := range []byte(strings.ToLower(all) + strings.ToUpper(all) + " \t\"-_") {
 		h.alphabet[c] = true
 	}
-	for c := utf8.RuneSelf; c < len(h.alphabet); c++ {
-		h.alphabet[c] = true
-	}
-	h.alphabet[delimiter] = true
 	return h
 }
 
-func (h *header) split(row string) []string {
-	names, _ := splitRow(row, h.delimiter)
+func foldNames(cells []string) []string {
+	names := tidyAll(cells)
 	for len(names) > 1 && names[len(names)-1] == "" {
 		names = names[:len(names)-1]
 	}
@@ -60,19 +55,24 @@ func (h *header) split(row string) []string {
 	return names
 }
 
-// skipRepeat reports whether line repeats h, which is nil if the file has no header.
-func (r *Reader) skipRepeat(h *header, line []byte) (bool, error) {
-	if h == nil || r.Verbatim || slices.ContainsFunc(line, func(c byte) bool { return !h.alphabet[c] }) {
+// skipRepeat reports whether the current row repeats the header.
+func (t *table) skipRepeat(cells []string) (bool, error) {
+	h := t.header
+	if h == nil || slices.ContainsFunc(t.id, func(c byte) bool { return !h.alphabet[c] }) || t.literal(t.id) {
 		return false, nil
 	}
-	names := h.split(string(line))
+	if cells == nil {
+		cells = []string{string(t.id)}
+	}
+	names := foldNames(cells)
 	if slices.Equal(names, h.names) {
-		r.repeats++
+		t.repeats++
 		return true, nil
 	}
-	if slices.Sort(names); slices.Equal(names, h.sorted) {
+	slices.Sort(names)
+	if slices.Equal(names, h.sorted) {
 		return false, fmt.Errorf("%s is the header with its columns in another order; "+
-			"give the joined files one by one, or take it as a row with --verbatim", quote(string(line)))
+			"give the joined files one by one, or take it as a row with --verbatim", quote(string(t.lines.Text)))
 	}
 	return false, nil
 }

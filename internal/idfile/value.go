@@ -2,8 +2,8 @@ package idfile
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,18 +12,12 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/hicam/hicam/bitmapagg"
-)
-
-var (
-	// wasFloat is how spreadsheets, printf and pandas write an integer that they held as a float.
-	// Unlike 12e45, it is no hex id.
-	wasFloat = regexp.MustCompile(`^-?(\d([.,]\d+)?[eE]\+\d+|\d+\.0)$`)
-	float    = regexp.MustCompile(`^[-+]?\d+([.,]\d+)?[eE][-+]?\d+$|^[-+]?\d+\.\d+$`)
+	"github.com/hicam/hicam/internal/textrows"
 )
 
 // take tidies one value and adds it, unless it stands for no id. A value from a text file is also
 // checked for signs that the file was misread.
-func (r *Reader) take(value []byte, fromText bool) error {
+func (r *Reader) take(value []byte, fromText bool) (err error) {
 	id := value
 	if !r.Verbatim {
 		id = tidy(value)
@@ -32,19 +26,24 @@ func (r *Reader) take(value []byte, fromText bool) error {
 	case len(id) == 0:
 		r.empty++
 		return nil
-	case fromText && !r.Verbatim && (string(id) == "NULL" || string(id) == "null" || string(id) == `\N`):
-		r.nullWords++
-		return nil
-	case r.Nulls != nil && slices.ContainsFunc(r.Nulls, func(null string) bool { return null == string(id) }):
+	case listed(r.Nulls, id):
 		r.namedNulls++
 		return nil
-	case !r.Verbatim && mayBeNull(id):
-		if r.Type != bitmapagg.Hash64 {
-			return fmt.Errorf("%q is no %s; if it marks a missing id, add --null '%[1]s'", id, r.Type)
+	case r.literal(id):
+	case fromText && (string(id) == "NULL" || string(id) == "null" || string(id) == `\N`):
+		r.nullWords++
+		return nil
+	case mayBeNull(id) && r.Type != bitmapagg.Hash64:
+		return fmt.Errorf("%q is no %s; if it marks a missing id, add --null=%s", id, r.Type, shellWord(id))
+	case mayBeNull(id):
+		return fmt.Errorf("%q may be an id or mark a missing one; %s", id, skipOrKeep(id))
+	default:
+		if len(id) != len(value) {
+			r.trimmed++
 		}
-		return fmt.Errorf("%q may be an id or mark a missing one; skip it with --null '%[1]s', or count it with --verbatim", id)
-	case len(id) != len(value):
-		r.trimmed++
+		if id, err = r.wholeNumber(id); err != nil {
+			return err
+		}
 	}
 	r.ids++
 	if r.Type == bitmapagg.Hash64 {
@@ -52,24 +51,40 @@ func (r *Reader) take(value []byte, fromText bool) error {
 			return err
 		}
 	}
-	err := r.Add(id)
-	if err == nil || fits(r.Type, string(id)) {
-		return err
-	}
-	if textErr := checkText(id); textErr != nil && fromText {
-		return textErr
-	}
-	if float.Match(id) {
-		return floatError(id)
+	err = r.Add(id)
+	if err != nil && fromText {
+		return cmp.Or(checkText(id), err)
 	}
 	return err
 }
 
-// mayBeNull knows how pandas, Python, R and spreadsheets write a missing value. Unlike NULL, some
-// of these are also names or codes.
+// literal reports whether the user has said that id is no more than it reads.
+func (r *Reader) literal(id []byte) bool {
+	return r.Verbatim || r.Keep != nil && listed(r.Keep, tidy(id))
+}
+
+func listed(values []string, id []byte) bool {
+	return slices.ContainsFunc(values, func(value string) bool { return value == string(id) })
+}
+
+func skipOrKeep(value []byte) string {
+	return fmt.Sprintf("skip it with --null=%s, or count it with --keep=%[1]s", shellWord(value))
+}
+
+// shellWord quotes a value for a flag, unless it is too long or not safe to print.
+func shellWord(value []byte) string {
+	if len(value) > 200 || bytes.ContainsFunc(value, func(c rune) bool { return !unicode.IsGraphic(c) || c == utf8.RuneError }) {
+		return "TEXT"
+	}
+	return "'" + strings.ReplaceAll(string(value), "'", `'\''`) + "'"
+}
+
+// mayBeNull knows how programs, logs and spreadsheets write a missing value. Unlike NULL, some of
+// these are also names or codes.
 func mayBeNull(id []byte) bool {
 	switch string(id) {
-	case "NaN", "nan", "None", "Null", "NA", "<NA>", "N/A", "n/a", "#N/A":
+	case "NaN", "nan", "None", "Null", "NA", "<NA>", "N/A", "n/a", "-", "undefined", "(null)", "[NULL]", "(blank)",
+		"#N/A", "#REF!", "#VALUE!", "#NAME?":
 		return true
 	}
 	return false
@@ -85,39 +100,50 @@ func (r *Reader) checkHashed(id []byte, fromText bool) error {
 			r.decomposed++
 		}
 	}
-	if !r.Verbatim && (bytes.IndexByte(id, '+') > 0 || bytes.HasSuffix(id, []byte(".0"))) && wasFloat.Match(id) {
-		return fmt.Errorf("%w, or take it as text with --verbatim", floatError(id))
-	}
 	if (len(id) == 32 || len(id) == 36 && id[8] == '-') && bytes.ContainsAny(id, "ABCDEF") && len(bytes.TrimLeft(id, "0123456789ABCDEFabcdef-")) == 0 {
 		r.upperUUIDs++
 	}
 	return nil
 }
 
-func fits(t bitmapagg.IDType, id string) bool { return bitmapagg.New(t).Add(id) == nil }
-
-func floatError(id []byte) error {
-	return fmt.Errorf("id %s is written as a floating-point number, which may have lost digits; "+
-		"export the ids again as text or integers", quote(string(id)))
-}
-
-// tidy removes the padding around a value, and one pair of double quotes.
+// tidy removes the padding around a value, and one pair of double quotes. Those may be a formula's,
+// as in ="007", with which exports keep a spreadsheet from reading an id as a number.
 func tidy(v []byte) []byte {
-	if n := len(v); n == 0 || v[0] > '"' && v[0] < utf8.RuneSelf && v[n-1] > ' ' && v[n-1] < utf8.RuneSelf {
+	if n := len(v); n == 0 || v[0] > '"' && v[0] < utf8.RuneSelf && v[n-1] > '"' && v[n-1] < utf8.RuneSelf {
 		return v
 	}
-	v = bytes.TrimFunc(v, isPadding)
+	v = bytes.TrimFunc(v, textrows.IsPadding)
+	if n := len(v); n >= 3 && v[0] == '=' && v[1] == '"' && v[n-1] == '"' {
+		v = v[1:]
+	}
 	if n := len(v); n >= 2 && v[0] == '"' && v[n-1] == '"' {
-		v = bytes.TrimFunc(v[1:n-1], isPadding)
+		v = bytes.TrimFunc(v[1:n-1], textrows.IsPadding)
 		if bytes.IndexByte(v, '"') >= 0 {
 			v = bytes.ReplaceAll(v, []byte(`""`), []byte(`"`))
+		}
+		if bytes.HasPrefix(v, []byte(`="`)) { // a formula inside CSV's quotes
+			return tidy(v)
 		}
 	}
 	return v
 }
 
-// isPadding includes the byte-order mark, which joining files leaves in the middle of one.
-func isPadding(c rune) bool { return unicode.IsSpace(c) || c == '\uFEFF' || c == '\u200B' }
+func tidyAll(cells []string) (tidied []string) {
+	for _, cell := range cells {
+		tidied = append(tidied, string(tidy([]byte(cell))))
+	}
+	return tidied
+}
+
+// filled counts the cells that are not blank.
+func filled(cells []string) (n int) {
+	for _, cell := range tidyAll(cells) {
+		if cell != "" {
+			n++
+		}
+	}
+	return n
+}
 
 func printableASCII(text []byte) bool {
 	for _, c := range text {

@@ -23,6 +23,7 @@ type File struct {
 	Format Format // of unmarked text, known only once it is read
 	Size   int64  // as stored; 0 for a pipe
 
+	path    string // of a regular file, which can be closed and opened again; else empty
 	file    *os.File
 	content *bufio.Reader // from the first byte, unpacked
 	direct  bool          // the content is all of file, which can be read at any offset
@@ -61,10 +62,11 @@ func (f *File) open(ctx context.Context, path string, format Format) (err error)
 	}
 	var raw io.Reader = f.file
 	switch {
-	case info.IsDir():
-		return errors.New("is a directory; name the files in it")
 	case info.Mode().IsRegular():
 		f.Size, f.direct = info.Size(), path != "-"
+		if f.direct {
+			f.path = path
+		}
 	default:
 		raw = f.interruptible(ctx)
 	}
@@ -89,6 +91,23 @@ func (f *File) open(ctx context.Context, path string, format Format) (err error)
 	}
 	f.Format, err = detect(head, path, format)
 	return err
+}
+
+// rest closes a file until it is needed, since a directory may have more than can be open at once.
+func (f *File) rest() error {
+	if f.path == "" || f.spool != nil {
+		return nil
+	}
+	f.read.Store(0)
+	return f.close()
+}
+
+// wake opens a file again after rest.
+func (f *File) wake(ctx context.Context) error {
+	if f.content != nil {
+		return nil
+	}
+	return f.open(ctx, f.path, f.Format)
 }
 
 func (f *File) peek() ([]byte, error) {
@@ -128,25 +147,25 @@ func (f *File) interruptible(ctx context.Context) io.Reader {
 	return r
 }
 
-// seekable returns the content as a file and its size: the input itself, or else a nameless copy.
-func (f *File) seekable(tempDir string) (*os.File, int64, error) {
+// seekable returns the content for reading at any offset: the input itself, or else a nameless copy.
+func (f *File) seekable(tempDir string) (*io.SectionReader, error) {
 	if f.direct {
-		return f.file, f.Size, nil
+		return io.NewSectionReader(f.file, 0, f.Size), nil
 	}
 	if f.spool != nil {
-		return f.spool, f.spooled, nil
+		return io.NewSectionReader(f.spool, 0, f.spooled), nil
 	}
 	spool, err := os.CreateTemp(tempDir, "hicam-input-")
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	f.closers = append(f.closers, spool.Close)
 	if err := os.Remove(spool.Name()); err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	f.spool = spool
 	f.spooled, err = io.Copy(spool, f.content)
-	return spool, f.spooled, err
+	return io.NewSectionReader(spool, 0, f.spooled), err
 }
 
 func (f *File) close() (err error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,6 +35,8 @@ var (
 		JavaNavigable: bitmapagg.JavaNavigable, JavaART: bitmapagg.JavaART,
 	}
 )
+
+var startsJSON = regexp.MustCompile(`^\x{FEFF}?\s*(\{\s*"|\[\s*[{"]|\[\s*\n)`)
 
 // UnmarshalText takes the name of a format.
 func (f *Format) UnmarshalText(name []byte) error {
@@ -91,6 +94,10 @@ func detect(head []byte, name string, asked Format) (Format, error) {
 		return "", errors.New("is a zip archive or a workbook; unpack it, or save the sheet as CSV")
 	case starts("\x28\xB5\x2F\xFD"), starts("\xFD7zXZ\x00"), starts("BZh") && bytes.Contains(head, []byte("1AY&SY")):
 		return "", errors.New("is compressed, but not with gzip; unpack it into a pipe and read -")
+	case binary && (starts("ORC") || starts("Obj\x01") || starts("SEQ") || starts("ARROW1")):
+		return "", errors.New("is ORC, Avro, Arrow or a sequence file; write the ids as Parquet or CSV")
+	case byExtension == "" && (startsJSON.Match(head) || strings.HasSuffix(name, ".json")):
+		return "", errors.New("is JSON; pass the ids alone, as from jq -r, or count whole lines with --format lines")
 	case byExtension == "" && (starts("\x00") && len(head) == 1 || bytes.Contains(head, []byte{0, 0, 0})):
 		return "", errors.New("is binary, in no format that can be told from its bytes; " +
 			"for 64-bit Roaring, add --format roaring64, java-navigable or java-art")

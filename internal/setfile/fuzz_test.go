@@ -45,7 +45,7 @@ func FuzzText(f *testing.F) {
 			if asLines {
 				err = r.Lines(in)
 			} else {
-				_, err = r.Text(t.Context(), in)
+				_, err = r.Text(in)
 			}
 			return ids, err
 		}

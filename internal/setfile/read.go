@@ -38,8 +38,8 @@ func (in *Inputs) Unions(ctx context.Context, groups ...[]*File) ([]bitmapagg.So
 	return unions, nil
 }
 
-// share is the memory for the builders, and as much again for DuckDB; the last fifth is for garbage.
-// With 1 GiB, DuckDB can read its own Parquet files, whose pages need three buffers of 128 MiB.
+// share is the memory for the builders, and as much again for Parquet's pages; the last fifth is for
+// garbage. With 1 GiB that is enough for DuckDB's files, whose pages need three buffers of 128 MiB.
 func (in *Inputs) share() int64 { return in.opts.MemoryBytes / 5 * 2 }
 
 func (in *Inputs) union(ctx context.Context, files []*File, memory int64) (bitmapagg.Source, error) {
@@ -74,6 +74,9 @@ func (in *Inputs) union(ctx context.Context, files []*File, memory int64) (bitma
 }
 
 func (in *Inputs) read(ctx context.Context, f *File, b *bitmapagg.Builder) error {
+	if err := f.wake(ctx); err != nil {
+		return err
+	}
 	progress := func(bytes int64) {
 		if in.opts.Progress != nil {
 			in.callback.Lock()
@@ -91,7 +94,7 @@ func (in *Inputs) read(ctx context.Context, f *File, b *bitmapagg.Builder) error
 	}
 	switch f.Format {
 	case "":
-		csv, err := r.Text(ctx, f.content)
+		csv, err := r.Text(f.content)
 		if f.Format = Lines; csv {
 			f.Format = CSV
 		}
@@ -99,13 +102,13 @@ func (in *Inputs) read(ctx context.Context, f *File, b *bitmapagg.Builder) error
 	case Lines:
 		return r.Lines(f.content)
 	case CSV:
-		return r.CSV(ctx, f.content)
+		return r.CSV(f.content)
 	case Parquet:
-		file, _, err := f.seekable(in.opts.TempDir)
+		content, err := f.seekable(in.opts.TempDir)
 		if err != nil {
 			return err
 		}
-		return r.Parquet(ctx, file, func(fraction float64) { progress(int64(fraction * float64(f.Size))) })
+		return r.Parquet(ctx, content, func(fraction float64) { progress(int64(fraction * float64(f.Size))) })
 	}
 	set, err := bitmapagg.ReadRoaring(f.content, roaringFormats[f.Format], in.Type)
 	if err != nil {

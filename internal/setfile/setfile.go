@@ -34,6 +34,7 @@ type Options struct {
 type Inputs struct {
 	Type  bitmapagg.IDType
 	Files []*File
+	Named [][]*File // the same files, by the name that gave them: one each, but for a directory
 
 	opts        Options
 	header      idfile.FirstHeader
@@ -42,7 +43,7 @@ type Inputs struct {
 	done, total int64
 }
 
-// Open opens the named files, where - is standard input and FORMAT:NAME gives one file's format.
+// Open opens the named files and directories, where - is standard input and FORMAT:NAME gives one file's format.
 // Reading ends when ctx does.
 func Open(ctx context.Context, names []string, opts Options) (*Inputs, error) {
 	opts.MemoryBytes = cmp.Or(opts.MemoryBytes, 1<<30)
@@ -56,22 +57,24 @@ func Open(ctx context.Context, names []string, opts Options) (*Inputs, error) {
 func (in *Inputs) open(ctx context.Context, names []string) error {
 	stdin, piped := false, false
 	for _, name := range names {
-		path, format := splitName(name, in.opts.Format)
-		if stdin && path == "-" {
-			return errors.New("standard input can be read only once")
-		}
-		stdin = stdin || path == "-"
-		f := &File{}
-		in.Files = append(in.Files, f)
-		if err := f.open(ctx, path, format); err != nil {
-			return fmt.Errorf("%s: %w", f.Name, err)
-		}
-		if f.Format != Partial {
-			in.total += f.Size
-			piped = piped || f.Size < f.read.Load()
-		} else if err := in.openPartial(f); err != nil {
+		expanded, err := Expand(ctx, name, in.opts.Format)
+		if err != nil {
 			return err
 		}
+		start := len(in.Files)
+		for _, name := range expanded {
+			path, format := splitName(name, in.opts.Format)
+			if stdin && path == "-" {
+				return errors.New("standard input can be read only once")
+			}
+			stdin = stdin || path == "-"
+			f, err := in.openFile(ctx, path, format)
+			if err != nil {
+				return err
+			}
+			piped = piped || f.Format != Partial && f.Size < f.read.Load()
+		}
+		in.Named = append(in.Named, slices.Clone(in.Files[start:]))
 	}
 	if piped {
 		in.total = 0
@@ -85,6 +88,19 @@ func (in *Inputs) open(ctx context.Context, names []string) error {
 	return in.settleType()
 }
 
+func (in *Inputs) openFile(ctx context.Context, path string, format Format) (*File, error) {
+	f := &File{}
+	in.Files = append(in.Files, f)
+	if err := f.open(ctx, path, format); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	if f.Format == Partial {
+		return f, in.openPartial(f)
+	}
+	in.total += f.Size
+	return f, f.rest()
+}
+
 // findPartialsInParquet asks only until one file has a value, since a job writes thousands alike.
 func (in *Inputs) findPartialsInParquet(ctx context.Context) error {
 	r := &idfile.Reader{Options: in.opts.Options, MemoryBytes: in.share()}
@@ -92,13 +108,17 @@ func (in *Inputs) findPartialsInParquet(ctx context.Context) error {
 		if f.Format != Parquet {
 			continue
 		}
-		file, _, err := f.seekable(in.opts.TempDir)
+		if err := f.wake(ctx); err != nil {
+			return fmt.Errorf("%s: %w", f.Name, err)
+		}
+		content, err := f.seekable(in.opts.TempDir)
 		if err != nil {
 			return fmt.Errorf("%s: %w", f.Name, err)
 		}
 		var more bool
-		if f.holds, more = r.PartialType(ctx, file); !more {
-			break
+		f.holds, more = r.PartialType(content)
+		if err := f.rest(); err != nil || !more {
+			return err
 		}
 	}
 	return nil
@@ -109,12 +129,12 @@ func (in *Inputs) has(formats ...Format) bool {
 }
 
 func (in *Inputs) openPartial(f *File) error {
-	file, size, err := f.seekable(in.opts.TempDir)
+	content, err := f.seekable(in.opts.TempDir)
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.Name, err)
 	}
 	f.content = nil
-	if f.stored, err = bitmapagg.Open(named{file, f.Name}, size); err == nil {
+	if f.stored, err = bitmapagg.Open(named{content, f.Name}, content.Size()); err == nil {
 		f.holds = f.stored.Type()
 	}
 	return err

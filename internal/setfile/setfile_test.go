@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	_ "github.com/duckdb/duckdb-go/v2" // writes the Parquet files
 	"go.uber.org/goleak"
 
 	"github.com/hicam/hicam/bitmapagg"

@@ -26,7 +26,7 @@ import org.roaringbitmap.longlong.Roaring64NavigableMap;
 /**
  * Runs the SQL of the manual, its one argument, in one Spark session: first with the extension's
  * functions and then with Hive's. For each case it leaves a directory with the table daily_users,
- * and COUNT(DISTINCT)'s answers in the file counts.
+ * and COUNT(DISTINCT)'s answers in the file counts. It also leaves 70,000 ids in the directory lz4.
  */
 public final class AggregatesCheck {
   private static final String MONTH = "substr(day, 1, 7)";
@@ -65,6 +65,8 @@ public final class AggregatesCheck {
     spark.sql(manual.titled("Have Spark replace only the partitions that get rows"));
     checkAll("spark");
     checkCatalyst();
+    spark.range(0, 100_000, 1, 2).selectExpr("id % 70000 AS id", "id % 2 AS half")
+        .write().partitionBy("half").option("compression", "lz4").parquet("lz4");
 
     for (SqlFunction function : SqlFunction.values()) {
       assertTrue(spark.sessionState().functionRegistry().dropFunction(new FunctionIdentifier(function.toString())));
