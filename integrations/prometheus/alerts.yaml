@@ -177,7 +177,14 @@ groups:
           or (hicam_feed_gaps_total > 0 and on (job, instance) time() - process_start_time_seconds < 3600)
         labels: {severity: critical}
         annotations:
-          summary: "The {{ $labels.store }} store of {{ $labels.instance }} lacks events that Kafka no longer has."
+          summary: "The {{ $labels.store }} store of {{ $labels.instance }} lacks acknowledged data."
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#answers-are-stale-or-incomplete
+      - alert: HicamProgressNotWritten
+        expr: rate(hicam_progress_failures_total[5m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write progress records, so answers cannot say that they are complete."
           runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#answers-are-stale-or-incomplete
       - alert: HicamEventsSkipped
         expr: |-

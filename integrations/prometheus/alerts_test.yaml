@@ -86,6 +86,7 @@ tests:
       - {series: 'hicam_delivery_failures_total{job="hicam", instance="a", sink="kafka"}', values: 0+1x30 30x30}
       - {series: 'hicam_store_failures_total{job="hicam", instance="a", step="archive"}', values: 0+1x30 30x30}
       - {series: 'hicam_sets_upkeep_failures_total{job="hicam", instance="a"}', values: 0+1x30 30x30}
+      - {series: 'hicam_progress_failures_total{job="hicam", instance="a"}', values: 0+1x30 30x30}
       - {series: 'hicam_sets_publish_failures_total{job="hicam", instance="a"}', values: 0+1x30 30x30}
       - {series: 'hicam_alerts_failures_total{job="hicam", instance="a", step="send"}', values: 0+1x30 30x30}
     promql_expr_test:
@@ -104,6 +105,7 @@ tests:
           - {labels: '{alertname="HicamCannotDeliver"}', value: 1}
           - {labels: '{alertname="HicamStoreFails"}', value: 1}
           - {labels: '{alertname="HicamSetStoreFails"}', value: 1}
+          - {labels: '{alertname="HicamProgressNotWritten"}', value: 1}
           - {labels: '{alertname="HicamTotalsNotPublished"}', value: 1}
           - {labels: '{alertname="HicamQuotaAlertsFail"}', value: 1}
       - expr: *firing
