@@ -70,7 +70,9 @@ func sharedKafkaCluster(t testing.TB) *services.KafkaCluster {
 	t.Helper()
 	var err error
 	if sharedCluster == nil {
-		sharedCluster, err = services.StartKafkaCluster(t.Context(), filepath.Join(sharedDir, "kafka-cluster"))
+		sharedCluster, err = services.StartKafkaCluster(t.Context(), filepath.Join(sharedDir, "kafka-cluster"),
+			// So a killed broker returns with an old high watermark every time, and not by chance.
+			"replica.high.watermark.checkpoint.interval.ms=3600000")
 	} else {
 		err = sharedCluster.Start(t.Context())
 	}

@@ -5,12 +5,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +21,8 @@ import (
 	"github.com/hicam/hicam/internal/services"
 	"github.com/hicam/hicam/sink"
 	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // sinkRig is a sink on topics of its own.
@@ -198,7 +198,7 @@ func TestSinkRecordThatKafkaNeverTakes(t *testing.T) {
 	var rejected []string
 	refusal := errors.New("no room to set it aside")
 	g := newSinkRig(t, sink.KafkaConfig{Rejected: func(r sink.Record, err error) error {
-		if !errors.Is(err, kafka.MessageSizeTooLarge) || !strings.Contains(err.Error(), string(r.Key)) {
+		if !errors.Is(err, kerr.MessageTooLarge) || !strings.Contains(err.Error(), string(r.Key)) {
 			t.Errorf("rejected with %v", err)
 		}
 		rejected = append(rejected, string(r.Key))
@@ -225,12 +225,12 @@ func TestSinkThatCannotCreateTopics(t *testing.T) {
 	g := newSinkRig(t, sink.KafkaConfig{Replication: 3})
 	g.create(1)
 	eventually(t, "a write to the topic that exists", func() bool { return g.Write(t.Context(), sinkRecords(0, 10)) == nil })
-	if err := g.Prepare(t.Context()); !errors.Is(err, kafka.InvalidReplicationFactor) || !strings.Contains(err.Error(), g.prefix+".sets does not exist") {
+	if err := g.Prepare(t.Context()); !errors.Is(err, kerr.InvalidReplicationFactor) || !strings.Contains(err.Error(), g.prefix+".sets does not exist") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestSinkWithoutTheRightToCreateTopics(t *testing.T) {
+func TestSinkWithoutTheRightToCreateOrReadTopics(t *testing.T) {
 	broker, err := services.StartKafka(t.Context(), t.TempDir(),
 		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "allow.everyone.if.no.acl.found=true")
 	if err != nil {
@@ -245,6 +245,11 @@ func TestSinkWithoutTheRightToCreateTopics(t *testing.T) {
 			Principal: "User:*", Host: "*", Operation: kafka.ACLOperationTypeAll, PermissionType: kafka.ACLPermissionTypeAllow}
 		deny := allow
 		deny.Operation, deny.PermissionType = kafka.ACLOperationTypeCreate, kafka.ACLPermissionTypeDeny
+		if resource == kafka.ResourceTypeTopic {
+			unread := deny
+			unread.Operation = kafka.ACLOperationTypeRead
+			acls = append(acls, unread)
+		}
 		acls = append(acls, allow, deny)
 	}
 	res, err := made.admin.CreateACLs(t.Context(), &kafka.CreateACLsRequest{ACLs: acls})
@@ -256,12 +261,25 @@ func TestSinkWithoutTheRightToCreateTopics(t *testing.T) {
 		return err == nil && errors.Is(res.Errors[probe.Topic], kafka.TopicAuthorizationFailed)
 	})
 
-	if err := missing.Prepare(t.Context()); !errors.Is(err, kafka.TopicAuthorizationFailed) || !strings.Contains(err.Error(), missing.topic+" does not exist") {
+	if err := missing.Prepare(t.Context()); !errors.Is(err, sink.ErrDenied) || !strings.Contains(err.Error(), missing.topic+" does not exist") {
 		t.Errorf("got %v", err)
 	}
 	made.must(made.Prepare(t.Context()))
 	made.write(0, 10)
-	made.wantStored(made.topic, sinkRecords(0, 10))
+	made.restart(sink.KafkaConfig{})
+	made.write(0, 20) // it cannot see that Kafka has half of these
+	if _, err := made.reader(sink.ReaderConfig{Follow: true}).Read(t.Context()); !errors.Is(err, sink.ErrDenied) {
+		t.Errorf("reading gave %v", err)
+	}
+	allowReading := kafka.DeleteACLsFilter{ResourceTypeFilter: kafka.ResourceTypeTopic, ResourcePatternTypeFilter: kafka.PatternTypeAny,
+		ResourceNameFilter: "*", PrincipalFilter: "User:*", HostFilter: "*", Operation: kafka.ACLOperationTypeRead, PermissionType: kafka.ACLPermissionTypeDeny}
+	_, err = made.admin.DeleteACLs(t.Context(), &kafka.DeleteACLsRequest{Filters: []kafka.DeleteACLsFilter{allowReading}})
+	made.must(err)
+	eventually(t, "the right to read", func() bool {
+		_, err := made.reader(sink.ReaderConfig{}).Read(t.Context())
+		return err == nil
+	})
+	made.wantStored(made.topic, append(sinkRecords(0, 10), sinkRecords(0, 20)...))
 }
 
 func TestSinkAndReaderOutliveTheBroker(t *testing.T) {
@@ -329,27 +347,16 @@ func TestReaderSeesNewPartitions(t *testing.T) {
 	g.wantRead(r, 10, 11, false)
 }
 
-// expireBefore moves the start of partition 0, as retention would in some minutes. kafka-go has no
-// call for it, so this is a DeleteRecords request, version 0.
+// expireBefore moves the start of partition 0, as retention would in some minutes.
 func (g *sinkRig) expireBefore(offset int64) {
 	g.Helper()
-	var body []byte
-	for _, field := range []any{
-		int16(21), int16(0), int32(1), int16(0), // API, version, correlation id, empty client id
-		int32(1), int16(len(g.topic)), []byte(g.topic), int32(1), int32(0), offset, int32(30_000),
-	} {
-		var err error
-		body, err = binary.Append(body, binary.BigEndian, field)
-		g.must(err)
-	}
-	conn, err := net.Dial("tcp", g.broker.Addr)
-	g.must(err)
-	_, err = conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...))
+	req := kmsg.NewPtrDeleteRecordsRequest()
+	req.Topics = []kmsg.DeleteRecordsRequestTopic{{Topic: g.topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: offset}}}}
+	_, err := req.RequestWith(g.Context(), services.KafkaAdmin{g.broker.Addr})
 	g.must(err)
 	eventually(g, "expiry", func() bool {
 		return strings.Contains(g.kcat("", "-Q", "-t", g.topic+":0:-2")[0], fmt.Sprint("offset ", offset))
 	})
-	g.must(conn.Close())
 }
 
 func TestReaderReportsGaps(t *testing.T) {
@@ -369,9 +376,7 @@ func TestReaderReportsGaps(t *testing.T) {
 		t.Errorf("problems: %v", p)
 	}
 
-	_, err := g.admin.DeleteTopics(t.Context(), &kafka.DeleteTopicsRequest{Topics: []string{g.topic}})
-	g.must(err)
-	eventually(t, "deletion", func() bool { return !strings.Contains(strings.Join(g.kcat("", "-L"), ""), g.topic) })
+	g.deleteTopic(g.topic)
 	g.write(190, 210)
 	r = g.reader(sink.ReaderConfig{Position: r.Position()})
 	if p := g.wantRead(r, 200, 210, true); len(p) != 1 || !errors.Is(p[0], sink.ErrGap) {

@@ -7,12 +7,16 @@ import (
 	"fmt"
 	"net"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/sasl"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/hicam/hicam/internal/handshake"
 )
@@ -20,7 +24,9 @@ import (
 const (
 	defaultTopicPrefix = "hicam"
 	dialTimeout        = 5 * time.Second
-	requestTimeout     = 30 * time.Second
+	// requestTimeout is how long a broker may take over a request. franz-go allows 10 s more for
+	// the network.
+	requestTimeout = 10 * time.Second
 )
 
 var (
@@ -29,21 +35,38 @@ var (
 	validPrefix = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,240}$`)
 )
 
-// cluster is the way to Kafka that the sink and the reader share. Requests may
-// run at once, but not alongside reset.
+// cluster is the way to Kafka that the sink and the reader share.
+//
+// franz-go makes the connections, logs in, agrees on versions and obeys quotas. Which broker gets
+// a request is decided here, because franz-go's own choice may fall on a frozen or stale one.
+// Requests may run at once, but only one call of layout at a time.
 type cluster struct {
-	addr        net.Addr
-	prefix      string
-	metadataTTL time.Duration
-	security    Security
-	login       sasl.Mechanism
+	seeds    []string
+	prefix   string
+	security Security
+	options  []kgo.Opt
 
-	client     *kafka.Client
-	transport  *kafka.Transport
-	disconnect context.CancelFunc
+	id      string   // of the cluster that the seeds led to
+	brokers []string // the addresses in the last layout
+
+	mu      sync.Mutex
+	clients map[connection]*kgo.Client
 }
 
-func newCluster(brokers []string, prefix string, security Security, metadataTTL time.Duration) (*cluster, error) {
+// connection names one of the connections to a broker. Each serves its requests in turn, so those
+// that can wait long, for records, replicas or a quota, have slots of their own.
+type connection struct {
+	addr string
+	slot int
+}
+
+const (
+	controlSlot = iota
+	fetchSlot
+	firstProduceSlot
+)
+
+func newCluster(brokers []string, prefix string, security Security) (*cluster, error) {
 	if len(brokers) == 0 {
 		return nil, errors.New("no Kafka brokers are given")
 	}
@@ -64,10 +87,20 @@ func newCluster(brokers []string, prefix string, security Security, metadataTTL 
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{addr: kafka.TCP(addrs...), prefix: prefix, metadataTTL: metadataTTL, security: security, login: login}
-	c.reset()
+	c := &cluster{seeds: addrs, prefix: prefix, security: security, clients: map[connection]*kgo.Client{}}
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.Produce.Int16(), 12) // the last that takes a topic's name
+	c.options = []kgo.Opt{
+		kgo.ClientID("hicam"), kgo.Dialer(c.dial), kgo.MaxVersions(versions),
+		kgo.ConnIdleTimeout(5 * time.Minute), kgo.DisableClientMetrics(),
+	}
+	if login != nil {
+		c.options = append(c.options, kgo.SASL(login))
+	}
 	return c, nil
 }
+
+func (c *cluster) String() string { return "Kafka at " + strings.Join(c.seeds, ",") }
 
 func (c *cluster) name(t Topic) string { return c.prefix + "." + string(t) }
 
@@ -79,71 +112,82 @@ func (c *cluster) names(topics []Topic) []string {
 	return names
 }
 
-// reset closes every connection and forgets the metadata; the next request
-// dials anew. kafka-go by itself would serve stale leaders until their time is
-// up, and leave a request running after its context has ended.
-func (c *cluster) reset() {
-	if c.transport != nil {
-		c.disconnect()
-		c.transport.CloseIdleConnections()
-	}
-	life, cancel := context.WithCancel(context.Background())
-	c.disconnect = cancel
-	c.transport = &kafka.Transport{
-		ClientID:       "hicam",
-		Context:        life,
-		DialTimeout:    dialTimeout,
-		IdleTimeout:    5 * time.Minute,
-		MetadataTTL:    c.metadataTTL,
-		MetadataTopics: append(c.names(allTopics), c.name(Progress)),
-		SASL:           c.login,
-		Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := dialFor(ctx, life, network, address)
-			if err != nil || c.security.TLS == nil {
-				return conn, err
-			}
-			// The transport's own TLS would keep one configuration through a rotation.
-			return handshake.Client(ctx, conn, address, c.security.TLS())
-		},
-	}
-	c.client = &kafka.Client{Addr: c.addr, Transport: c.transport, Timeout: requestTimeout}
-}
-
-// dialFor makes a connection that closes when life ends.
-func dialFor(ctx, life context.Context, network, address string) (net.Conn, error) {
-	ctx, cancel := context.WithCancel(ctx)
+// dial asks for the TLS configuration each time, so that certificates can be rotated.
+func (c *cluster) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	defer context.AfterFunc(life, cancel)()
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
+	if err != nil || c.security.TLS == nil {
+		return conn, err
 	}
-	return boundConn{conn, context.AfterFunc(life, func() { _ = conn.Close() })}, nil
+	return handshake.Client(ctx, conn, address, c.security.TLS())
 }
 
-type boundConn struct {
-	net.Conn
-	unbind func() bool
-}
+// errRequestFailed marks a failure of a broker or its connection, as opposed to a broker's refusal.
+var errRequestFailed = errors.New("the request failed")
 
-func (c boundConn) Close() error {
-	c.unbind()
-	return c.Conn.Close()
-}
-
-// metadata describes the topics, in the order given. It never creates one.
-func (c *cluster) metadata(ctx context.Context, topics []Topic) (*kafka.MetadataResponse, error) {
-	res, err := c.client.Metadata(ctx, &kafka.MetadataRequest{Topics: c.names(topics)})
+// request sends one request to one broker, once. R is the type of its response.
+func request[R kmsg.Response](ctx context.Context, c *cluster, to connection, req kmsg.Request) (R, error) {
+	var none R
+	client, err := c.client(to)
 	if err != nil {
-		return nil, fmt.Errorf("reach Kafka at %s: %w", c.addr, c.security.explain(err))
+		return none, err
 	}
-	return res, nil
+	res, err := client.SeedBrokers()[0].Request(ctx, req)
+	if err != nil {
+		return none, fmt.Errorf("broker %s: %w: %w", to.addr, errRequestFailed, c.security.explain(err))
+	}
+	return res.(R), nil
+}
+
+func (c *cluster) client(to connection) (*kgo.Client, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.clients[to] == nil {
+		client, err := kgo.NewClient(append(slices.Clone(c.options), kgo.SeedBrokers(to.addr))...)
+		if err != nil {
+			return nil, err
+		}
+		c.clients[to] = client
+	}
+	return c.clients[to], nil
+}
+
+// disconnect closes the connections to all brokers but some. A later request dials anew.
+func (c *cluster) disconnect(except ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for to, client := range c.clients {
+		if !slices.Contains(except, to.addr) {
+			client.Close()
+			delete(c.clients, to)
+		}
+	}
+}
+
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+}
+
+// leaderUnsettled reports whether an error is one that a new topic or a leader's move causes for a moment.
+func leaderUnsettled(err error) bool {
+	return isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID, kerr.InconsistentTopicID, kerr.LeaderNotAvailable,
+		kerr.NotLeaderForPartition, kerr.FencedLeaderEpoch, kerr.UnknownLeaderEpoch, kerr.OffsetNotAvailable)
 }
 
 // markDenied makes an error wrap ErrDenied too, if Kafka's ACLs caused it.
 func markDenied(err error) error {
-	if errors.Is(err, kafka.TopicAuthorizationFailed) || errors.Is(err, kafka.ClusterAuthorizationFailed) {
+	if isAny(err, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed) {
 		return fmt.Errorf("%w: %w", ErrDenied, err)
+	}
+	return err
+}
+
+// brokerError is the error that a response's code and message stand for, or nil.
+func brokerError(code int16, message *string) error {
+	err := kerr.ErrorForCode(code)
+	if err != nil && message != nil {
+		return fmt.Errorf("%w (%s)", err, *message)
 	}
 	return err
 }

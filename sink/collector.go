@@ -36,6 +36,8 @@ func (c *collector) add(data []byte) error {
 	return nil
 }
 
+func (c *collector) empty() bool { return len(c.Events)+c.Repeats+len(c.Problems) == 0 }
+
 func (c *collector) skipped(place string, why error) {
 	c.Problems = append(c.Problems, fmt.Errorf("%s: %w: %w", place, ErrBadRecord, why))
 }

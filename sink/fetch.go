@@ -5,179 +5,177 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
+	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/protocol/fetch"
+	"github.com/twmb/franz-go/pkg/kerr"
 )
 
+// How long a broker waits for records before it answers without.
 const (
-	// These count compressed bytes, which are about a tenth of the JSON.
-	maxFetchBytes          = 1 << 20
-	maxPartitionFetchBytes = 256 << 10
-	idleFetchWaitMS        = 250
+	followingFetchWait = 250 * time.Millisecond
+	finishingFetchWait = 10 * time.Millisecond
 )
 
-// fetch asks the brokers at once, and takes what it can even if some fail.
-func (s *kafkaSource) fetch(ctx context.Context, byLeader map[int][]partitionID, out *collector) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	type answer struct {
-		res kafka.Response
-		err error
-	}
-	answers := make([]answer, 0, len(byLeader))
-	var wg sync.WaitGroup
-	for _, ids := range byLeader {
-		answers = append(answers, answer{})
-		a, req := &answers[len(answers)-1], s.fetchRequest(ids)
-		// Client.Fetch would take one partition at a time.
-		wg.Go(func() { a.res, a.err = s.cluster.transport.RoundTrip(ctx, s.cluster.addr, req) })
-	}
-	wg.Wait()
+// fetchResult is what one broker answered.
+type fetchResult struct {
+	layout  layout
+	wanted  []fetchFrom
+	fetched map[partitionID]*fetchedPartition
+	// oldest is for the partitions that lack the offset that was wanted.
+	oldest map[partitionID]oldestRecord
+	err    error
+}
 
-	s.values, s.idle, s.behind = s.values[:0], true, false
-	var first error
-	for _, a := range answers {
-		res, _ := a.res.(*fetch.Response)
-		if a.err == nil && res.ErrorCode != 0 {
-			a.err = kafka.Error(res.ErrorCode)
+type oldestRecord struct {
+	offset  int64
+	written time.Time // or the time of asking, if the partition is empty
+}
+
+// startFetches gives each idle leader a fetch of its partitions.
+func (s *kafkaSource) startFetches() {
+	byLeader := map[string][]fetchFrom{}
+	for _, id := range s.layout.partitions() {
+		_, unfinished := s.remaining[id]
+		addr := s.layout.leader(id).addr
+		if (s.remaining == nil || unfinished) && addr != "" && !s.fetching[addr] && !s.failed[id] {
+			byLeader[addr] = append(byLeader[addr], s.pos.cursors[id].fetchFrom(id))
 		}
-		if a.err != nil {
-			first = cmp.Or(first, fmt.Errorf("fetch from Kafka: %w", a.err))
+	}
+	wait := followingFetchWait
+	if s.remaining != nil {
+		wait = finishingFetchWait
+	}
+	for addr, wanted := range byLeader {
+		// A broker fills its answer in the order asked, and only the first partition
+		// may exceed the limits, so each gets its chance at the front.
+		front := rand.IntN(len(wanted))
+		r := fetchResult{layout: s.layout, wanted: slices.Concat(wanted[front:], wanted[:front])}
+		s.fetching[addr] = true
+		s.start(func() result {
+			r.fetched, r.err = s.cluster.fetch(s.life, r.layout, r.wanted, wait)
+			if r.err == nil {
+				r.oldest, r.err = s.cluster.findOldest(s.life, r.layout, r.outOfRange())
+			}
+			return func(out *collector) error {
+				delete(s.fetching, addr)
+				return s.takeFetch(r, out)
+			}
+		})
+	}
+}
+
+func (r fetchResult) outOfRange() []partitionID {
+	var ids []partitionID
+	for id, p := range r.fetched {
+		if p.ErrorCode == kerr.OffsetOutOfRange.Code {
+			ids = append(ids, id)
+		}
+	}
+	slices.SortFunc(ids, partitionID.compare)
+	return ids
+}
+
+func (c *cluster) findOldest(ctx context.Context, l layout, ids []partitionID) (map[partitionID]oldestRecord, error) {
+	starts, err := c.listOffsets(ctx, l, ids, earliestOffset)
+	if err != nil {
+		return nil, err
+	}
+	records, err := c.listOffsets(ctx, l, ids, 0) // only a search by time returns a time
+	if err != nil {
+		return nil, err
+	}
+	oldest := map[partitionID]oldestRecord{}
+	for _, id := range ids {
+		written := time.Now()
+		if records[id].Offset >= 0 {
+			written = time.UnixMilli(records[id].Timestamp)
+		}
+		oldest[id] = oldestRecord{starts[id].Offset, written}
+	}
+	return oldest, nil
+}
+
+// takeFetch takes what it can, even if some partitions fail.
+func (s *kafkaSource) takeFetch(r fetchResult, out *collector) error {
+	var first error
+	for _, from := range r.wanted {
+		id := from.id
+		if s.outdated(r.layout, from) {
 			continue
 		}
-		for _, t := range res.Topics {
-			for _, p := range t.Partitions {
-				id := partitionID{t.Topic, p.Partition}
-				if err := s.take(ctx, id, p, out); err != nil {
-					first = cmp.Or(first, fmt.Errorf("%s: %w", id, err))
-				}
-				s.behind = s.behind || p.ErrorCode != 0 || s.pos.offsets[id] < p.HighWatermark
-			}
+		err := r.err
+		if p := r.fetched[id]; err == nil && p != nil {
+			err = s.takePartition(id, p, r.oldest[id], out)
+		}
+		if err != nil {
+			s.failed[id] = true
+			first = cmp.Or(first, fmt.Errorf("%s: %w", id, err))
 		}
 	}
 	return first
 }
 
-func (s *kafkaSource) fetchRequest(ids []partitionID) *fetch.Request {
-	// Sinks use no transactions, so the default isolation level sees the same records as any other.
-	req := &fetch.Request{ReplicaID: -1, MinBytes: 1, MaxBytes: maxFetchBytes, SessionEpoch: -1}
-	if s.idle { // otherwise a broker with nothing to give would hold up a busy one
-		req.MaxWaitTime = idleFetchWaitMS
-	}
-	for i, id := range ids {
-		if i == 0 || id.topic != ids[i-1].topic {
-			req.Topics = append(req.Topics, fetch.RequestTopic{Topic: id.topic})
-		}
-		t := &req.Topics[len(req.Topics)-1]
-		t.Partitions = append(t.Partitions, fetch.RequestPartition{
-			Partition:          id.index,
-			CurrentLeaderEpoch: -1,
-			FetchOffset:        s.pos.offsets[id],
-			LogStartOffset:     -1,
-			PartitionMaxBytes:  maxPartitionFetchBytes,
-		})
-	}
-	return req
+// outdated reports whether the topic, the leader or the cursor has changed since a fetch was sent.
+func (s *kafkaSource) outdated(then layout, from fetchFrom) bool {
+	id, now := from.id, s.layout
+	return then.clusterID != now.clusterID || then.topics[id.topic].id != now.topics[id.topic].id ||
+		then.leader(id) != now.leader(id) || from != s.pos.cursors[id].fetchFrom(id)
 }
 
-// take collects one partition's records and moves its offset past them.
-func (s *kafkaSource) take(ctx context.Context, id partitionID, p fetch.ResponsePartition, out *collector) error {
-	if kafka.Error(p.ErrorCode) == kafka.OffsetOutOfRange {
-		return s.crossGap(ctx, id, out)
-	}
-	if p.ErrorCode != 0 {
-		return kafka.Error(p.ErrorCode)
-	}
-	start, end := s.pos.offsets[id], int64(math.MaxInt64)
-	if s.ends != nil {
-		if end = s.ends[id]; start > end { // Kafka has this offset, so the position is newer than the end
-			s.ends[id] = start
-			return nil
-		}
-	}
-	if p.RecordSet.Records == nil {
+// takePartition collects one partition's records and moves its cursor past them.
+func (s *kafkaSource) takePartition(id partitionID, p *fetchedPartition, oldest oldestRecord, out *collector) error {
+	c := s.pos.cursors[id]
+	if p.ErrorCode == kerr.OffsetOutOfRange.Code {
+		reportOutOfRange(id, c, oldest, out)
+		s.pos.cursors[id] = cursor{offset: oldest.offset, fromOldest: c.fromOldest}
 		return nil
 	}
-	s.idle = false
-	// Whatever came covers the offset asked for, if only with a transaction's
-	// marker or a batch that compaction has emptied, which kafka-go hides.
-	next := start
-	defer func() { s.pos.offsets[id] = min(next, end) }()
-	for {
-		r, err := p.RecordSet.Records.ReadRecord()
-		if errors.Is(err, io.EOF) {
-			next = max(next, start+1)
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if r.Offset >= next && r.Offset < end {
-			if err := s.collect(r, out); err != nil {
-				out.skipped(fmt.Sprintf("%s, offset %d", id, r.Offset), err)
-			}
-		}
-		next = max(next, r.Offset+1)
-		release(r.Key)
-		release(r.Value)
+	if p.DivergingEpoch.EndOffset >= 0 {
+		rewound := c.rewind(p.DivergingEpoch.Epoch, p.DivergingEpoch.EndOffset)
+		out.gap(id.String(), time.Now(), fmt.Sprintf(
+			"a new leader lacks records before offset %d, so the log was truncated; reading on from offset %d", c.offset, rewound.offset))
+		s.pos.cursors[id] = rewound
+		return nil
 	}
-}
-
-func (s *kafkaSource) collect(r *protocol.Record, out *collector) error {
-	if r.Value == nil {
-		return errors.New("the record has no value")
-	}
-	at, n := len(s.values), r.Value.Len()
-	s.values = slices.Grow(s.values, n)[:at+n]
-	value := s.values[at : at+n : at+n]
-	if _, err := io.ReadFull(r.Value, value); err != nil {
-		return err
-	}
-	return out.add(value)
-}
-
-// release lets kafka-go reuse the memory.
-func release(b protocol.Bytes) {
-	if b != nil {
-		_ = b.Close()
-	}
-}
-
-// crossGap goes on from the oldest record of a partition that lacks our offset.
-func (s *kafkaSource) crossGap(ctx context.Context, id partitionID, out *collector) error {
-	firsts, err := s.listOffsets(ctx, []partitionID{id}, kafka.FirstOffset)
+	records, next, err := decodeRecords(p, c.offset)
 	if err != nil {
 		return err
 	}
-	offset, first := s.pos.offsets[id], firsts[id]
-	if offset < first {
-		out.expired(id.String(), s.writtenAt(ctx, id, first), fmt.Sprintf("Kafka removed offsets %d to %d before they were read", offset, first-1))
-	} else {
-		out.gap(id.String(), time.Now(), fmt.Sprintf("it no longer reaches offset %d, so it was replaced or cut short; reading it from the beginning", offset))
+	end := int64(math.MaxInt64)
+	if s.remaining != nil {
+		end = max(s.remaining[id], c.offset) // the position may be newer than the end
 	}
-	s.pos.offsets[id] = first
-	if s.ends != nil {
-		s.ends[id] = max(s.ends[id], first)
+	for _, r := range records {
+		if r.Offset >= end {
+			break
+		}
+		err := errNoValue
+		if r.Value != nil {
+			err = out.add(r.Value)
+		}
+		if err != nil {
+			out.skipped(fmt.Sprintf("%s, offset %d", id, r.Offset), err)
+		}
+	}
+	s.pos.cursors[id] = c.advance(p.RecordBatches, min(next, end))
+	s.checked[id] = s.layout.leader(id)
+	if next >= end {
+		delete(s.remaining, id)
 	}
 	return nil
 }
 
-// writtenAt returns the time of the record at an offset, or now if it gets none.
-func (s *kafkaSource) writtenAt(ctx context.Context, id partitionID, offset int64) time.Time {
-	res, err := s.cluster.client.Fetch(ctx, &kafka.FetchRequest{
-		Topic: id.topic, Partition: int(id.index), Offset: offset, MaxBytes: maxPartitionFetchBytes, MaxWait: time.Millisecond,
-	})
-	if err == nil && res.Error == nil {
-		if r, err := res.Records.ReadRecord(); err == nil {
-			return r.Time
-		}
+var errNoValue = errors.New("the record has no value")
+
+func reportOutOfRange(id partitionID, c cursor, oldest oldestRecord, out *collector) {
+	switch {
+	case c.fromOldest:
+	case c.offset < oldest.offset:
+		out.expired(id.String(), oldest.written, fmt.Sprintf("Kafka removed offsets %d to %d before they were read", c.offset, oldest.offset-1))
+	default:
+		out.gap(id.String(), time.Now(), fmt.Sprintf("it no longer reaches offset %d, so it was replaced or cut short; reading it from the beginning", c.offset))
 	}
-	return time.Now()
 }

@@ -19,7 +19,7 @@ func TestReleasedPositionsKeepTheirOffsets(t *testing.T) {
 			must(t, err)
 			var records int64
 			for _, topic := range []string{"hicam.metrics", "hicam.sets", "hicam.distinct"} {
-				records += p.offsets[partitionID{topic, 0}] + p.offsets[partitionID{topic, 1}]
+				records += p.cursors[partitionID{topic, 0}].offset + p.cursors[partitionID{topic, 1}].offset
 			}
 			if !p.kafkaBegun || p.clusterID == "" || records != v.RecordsRead {
 				t.Errorf("%s: got %+v, want offsets that add up to %v", file, p, v.RecordsRead)

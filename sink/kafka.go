@@ -11,12 +11,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 	"golang.org/x/sync/semaphore"
 )
-
-const defaultPartitions = 6
 
 // KafkaConfig says where a [Kafka] sink writes.
 type KafkaConfig struct {
@@ -28,9 +24,13 @@ type KafkaConfig struct {
 	TopicPrefix string
 	// Partitions is for topics that the sink creates. The default is 6.
 	Partitions int
-	// Replication is for topics that the sink creates. The default is the
-	// cluster's default.replication.factor.
+	// Replication is for topics that the sink creates. The default is 3, or
+	// as many as the cluster has brokers if that is fewer.
 	Replication int
+	// SentFile, if set, is the path of a small file in which the sink keeps when
+	// it last sent events. After a restart, that tells it where in Kafka to look
+	// for those that it need not send again. Without it, it goes by their windows.
+	SentFile string
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 	// Rejected is given, on Write's goroutine, each record that the broker will
@@ -44,27 +44,27 @@ type KafkaConfig struct {
 
 // Kafka is a sink that writes each record to its topic, in the partition that
 // Java's client would choose for its key, and waits for all in-sync replicas.
-// Calls of Prepare and Write from several goroutines take turns.
+// Where it may read, it leaves out the records of [Metrics] that Kafka has from
+// a Write that failed or an earlier process. Calls of Prepare and Write from
+// several goroutines take turns.
 type Kafka struct {
 	cfg     KafkaConfig
 	cluster *cluster
-	// turn is held for all of a call: one that fails resets the connections,
-	// which would strand another's request until its timeout.
+	// turn is held for all of a call, and guards the fields below.
 	turn   *semaphore.Weighted
 	closed bool
 
+	layout   layout
+	layoutAt time.Time
+	resends  resends
+
 	encoders [maxInFlight]batchEncoder
-	lanes    map[Topic]*topicLanes
+	lanes    map[Topic][]lane
 	// done marks the records of the current Write that need no more sending.
 	done []bool
-	// settled names those that failed Writes left done, so that a retry sends
-	// only the rest. A key alone would not do: totals share theirs.
-	settled map[recordName]bool
-}
-
-type recordName struct {
-	topic Topic
-	value string
+	// sent has the values that failed Writes left done, so that a retry sends
+	// only the rest. Keys would not do: totals share theirs.
+	sent map[Topic]map[string]bool
 }
 
 // NewKafka checks the configuration. It does not use the network.
@@ -75,12 +75,16 @@ func NewKafka(cfg KafkaConfig) (*Kafka, error) {
 	if cfg.Replication < 0 || cfg.Replication > math.MaxInt16 {
 		return nil, fmt.Errorf("a topic cannot have a replication factor of %d", cfg.Replication)
 	}
-	c, err := newCluster(cfg.Brokers, cfg.TopicPrefix, cfg.Security, requestTimeout)
+	c, err := newCluster(cfg.Brokers, cfg.TopicPrefix, cfg.Security)
 	if err != nil {
 		return nil, err
 	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
-	return &Kafka{cfg: cfg, cluster: c, turn: semaphore.NewWeighted(1), lanes: map[Topic]*topicLanes{}}, nil
+	k := &Kafka{cfg: cfg, cluster: c, turn: semaphore.NewWeighted(1), lanes: map[Topic][]lane{}, sent: map[Topic]map[string]bool{}}
+	if cfg.SentFile != "" {
+		k.openSentFile()
+	}
+	return k, nil
 }
 
 // Prepare creates the topics that are missing. Where all exist, it needs no
@@ -90,6 +94,7 @@ func (k *Kafka) Prepare(ctx context.Context) error {
 		return err
 	}
 	defer k.turn.Release(1)
+	k.layoutAt = time.Time{}
 	return k.untilLeadersSettle(ctx, func() error {
 		_, err := k.ensureTopics(ctx, allTopics)
 		return err
@@ -106,9 +111,9 @@ func (k *Kafka) Write(ctx context.Context, records []Record) error {
 	k.done = slices.Grow(k.done[:0], len(records))[:len(records)]
 	var topics []Topic
 	for i, r := range records {
-		k.done[i] = k.settled != nil && k.settled[recordName{r.Topic, string(r.Value)}]
+		k.done[i] = len(k.sent) > 0 && k.sent[r.Topic][string(r.Value)]
 		if !slices.Contains(topics, r.Topic) {
-			if !slices.Contains(allTopics, r.Topic) && r.Topic != Progress {
+			if !slices.Contains(writableTopics, r.Topic) {
 				return fmt.Errorf("record %q has the unknown topic %q", r.Key, r.Topic)
 			}
 			topics = append(topics, r.Topic)
@@ -117,20 +122,38 @@ func (k *Kafka) Write(ctx context.Context, records []Record) error {
 	if len(records) == 0 {
 		return nil
 	}
-	err := k.untilLeadersSettle(ctx, func() error {
-		// A topic that cannot be had does not hold up the others.
-		ready, err := k.ensureTopics(ctx, topics)
-		return errors.Join(err, k.produce(ctx, records, ready))
-	})
-	k.settled = nil
-	if err != nil {
-		k.settled = map[recordName]bool{}
-		for i, r := range records {
-			if k.done[i] {
-				k.settled[recordName{r.Topic, string(r.Value)}] = true
-			}
-		}
+	err := k.untilLeadersSettle(ctx, func() error { return k.attempt(ctx, records, topics) })
+	for _, topic := range topics {
+		delete(k.sent, topic)
 	}
+	if err == nil {
+		return nil
+	}
+	for i, r := range records {
+		if !k.done[i] {
+			continue
+		}
+		if k.sent[r.Topic] == nil {
+			k.sent[r.Topic] = map[string]bool{}
+		}
+		k.sent[r.Topic][string(r.Value)] = true
+	}
+	return err
+}
+
+// attempt sends the records that are not done. A topic that cannot be had does not hold up the others.
+func (k *Kafka) attempt(ctx context.Context, records []Record, topics []Topic) error {
+	ready, topicsErr := k.ensureTopics(ctx, topics)
+	if !slices.Contains(ready, Metrics) {
+		return errors.Join(topicsErr, k.produce(ctx, records, ready))
+	}
+	found, err := k.skipStored(ctx, records)
+	if err != nil {
+		ready = slices.DeleteFunc(ready, func(t Topic) bool { return t == Metrics })
+	}
+	err = errors.Join(topicsErr, err, k.produce(ctx, records, ready))
+	// If Kafka had some of these, it may have some of the next too.
+	k.resends.settled = err == nil && !found
 	return err
 }
 
@@ -138,8 +161,13 @@ func (k *Kafka) Write(ctx context.Context, records []Record) error {
 // buffered. To interrupt a Write, end its context.
 func (k *Kafka) Close() error {
 	k.closed = true
-	k.cluster.reset()
-	return nil
+	k.cluster.disconnect()
+	file := k.resends.file
+	if file == nil {
+		return nil
+	}
+	k.resends.file = nil
+	return file.Close()
 }
 
 // untilLeadersSettle repeats try for a few seconds while it fails only as a new
@@ -153,8 +181,9 @@ func (k *Kafka) untilLeadersSettle(ctx context.Context, try func() error) error 
 		if err == nil {
 			return nil
 		}
-		k.cluster.reset()
+		k.layoutAt = time.Time{}
 		if ctx.Err() != nil {
+			k.cluster.disconnect() // so that no abandoned request can still go out
 			return ctx.Err()
 		}
 		if !leaderUnsettled(err) || wait > 2*time.Second {
@@ -164,60 +193,4 @@ func (k *Kafka) untilLeadersSettle(ctx context.Context, try func() error) error 
 			return err
 		}
 	}
-}
-
-func leaderUnsettled(err error) bool {
-	return errors.Is(err, kafka.UnknownTopicOrPartition) || errors.Is(err, kafka.LeaderNotAvailable) ||
-		errors.Is(err, kafka.NotLeaderForPartition) || errors.Is(err, protocol.ErrNoLeader)
-}
-
-// ensureTopics returns the partition counts of the topics that are ready, and an
-// error if any is not. One that it has just created is not ready yet.
-func (k *Kafka) ensureTopics(ctx context.Context, topics []Topic) (map[Topic]int, error) {
-	meta, err := k.cluster.metadata(ctx, topics)
-	if err != nil {
-		return nil, err
-	}
-	ready := map[Topic]int{}
-	var errs []error
-	for i, t := range meta.Topics {
-		if errors.Is(t.Error, kafka.UnknownTopicOrPartition) {
-			if err := k.create(ctx, t.Name); err != nil {
-				errs = append(errs, fmt.Errorf("topic %s does not exist, and creating it failed (create it, or allow this client to): %w", t.Name, err))
-				continue
-			}
-		}
-		if t.Error != nil || len(t.Partitions) == 0 {
-			errs = append(errs, fmt.Errorf("topic %s: %w", t.Name, cmp.Or(t.Error, error(kafka.LeaderNotAvailable))))
-			continue
-		}
-		ready[topics[i]] = len(t.Partitions)
-	}
-	return ready, errors.Join(errs...)
-}
-
-func (k *Kafka) create(ctx context.Context, name string) error {
-	topic := kafka.TopicConfig{
-		Topic:             name,
-		NumPartitions:     cmp.Or(k.cfg.Partitions, defaultPartitions),
-		ReplicationFactor: cmp.Or(k.cfg.Replication, -1),
-	}
-	if name == k.cluster.name(Distinct) { // only the latest count of each key matters
-		topic.ConfigEntries = []kafka.ConfigEntry{{ConfigName: "cleanup.policy", ConfigValue: "compact"}}
-	}
-	if name == k.cluster.name(Progress) {
-		topic.NumPartitions = 1
-		topic.ConfigEntries = []kafka.ConfigEntry{{ConfigName: "cleanup.policy", ConfigValue: "compact"}, {ConfigName: "segment.ms", ConfigValue: "3600000"}}
-	}
-	res, err := k.cluster.client.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{topic}})
-	if err != nil {
-		return err
-	}
-	switch err := res.Errors[name]; {
-	case err == nil:
-		k.cfg.Logger.Info("created a Kafka topic", "topic", name, "partitions", topic.NumPartitions)
-	case !errors.Is(err, kafka.TopicAlreadyExists):
-		return err
-	}
-	return nil
 }

@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/segmentio/kafka-go/protocol"
-
 	"github.com/hicam/hicam/internal/ports"
 )
 
@@ -47,17 +45,15 @@ func TestBatchAgainstTheLibrarysDecoder(t *testing.T) {
 	}
 	var enc batchEncoder
 	now := time.UnixMilli(1798192800123)
-	var set protocol.RecordSet
-	_, err := set.ReadFrom(bytes.NewBuffer(enc.encode(rs, chosen, now)))
-	must(t, err)
+	decoded, next, err := decodeRecords(&fetchedPartition{RecordBatches: enc.encode(rs, chosen, now)}, 0)
+	if err != nil || len(decoded) != len(rs) || next != int64(len(rs)) {
+		t.Fatalf("got %d records, up to offset %d: %v", len(decoded), next, err)
+	}
 	for i, want := range rs {
-		got, err := set.Records.ReadRecord()
-		must(t, err)
-		key, keyErr := protocol.ReadAll(got.Key)
-		value, valueErr := protocol.ReadAll(got.Value)
-		must(t, errors.Join(keyErr, valueErr))
-		if got.Offset != int64(i) || !got.Time.Equal(now) || !bytes.Equal(key, want.Key) || !bytes.Equal(value, want.Value) {
-			t.Fatalf("record %d is at offset %d, time %v, with key %q and %d bytes", i, got.Offset, got.Time, key, len(value))
+		got := decoded[i]
+		key, value := got.Key, got.Value
+		if got.Offset != int64(i) || !got.Timestamp.Equal(now) || !bytes.Equal(key, want.Key) || !bytes.Equal(value, want.Value) {
+			t.Fatalf("record %d is at offset %d, time %v, with key %q and %d bytes", i, got.Offset, got.Timestamp, key, len(value))
 		}
 	}
 	if allocs := testing.AllocsPerRun(3, func() { enc.encode(rs, chosen, now) }); allocs > 2 {
@@ -66,7 +62,7 @@ func TestBatchAgainstTheLibrarysDecoder(t *testing.T) {
 }
 
 // The server prepares the topics while it delivers what an earlier run left. Were the two
-// to overlap, the race detector would see one reset the other's connections.
+// to overlap, the race detector would see one replace the other's layout.
 func TestPrepareAndWriteTakeTurns(t *testing.T) {
 	nobody, err := ports.Reserve()
 	must(t, err)

@@ -1,43 +1,80 @@
 package sink
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 const (
-	// How soon a new topic or partition is noticed.
-	readerMetadataTTL = 3 * time.Second
-	maxReadBackoff    = 2 * time.Second
+	// How often CompleteAt moves, and how soon a new topic, partition or leader is noticed. A survey
+	// asks every broker, so a large cluster gets fewer.
+	surveyInterval          = 250 * time.Millisecond
+	surveyIntervalPerBroker = 25 * time.Millisecond
+	maxReadBackoff          = 2 * time.Second
+	// Trouble with one broker or partition that passes sooner is not logged.
+	quietTrouble = 3 * time.Second
 )
 
 // kafkaSource reads every partition itself. It joins no group and commits no
 // offsets: the position is the consumer's to keep.
+//
+// It has one survey under way, and one fetch for each leader, so a broker that hangs holds up only
+// its own partitions. These tasks run in the background and touch none of the source's state: each
+// ends by offering a result, which read applies.
 type kafkaSource struct {
-	cluster *cluster
-	topics  []Topic
-	pos     *position
-	log     *slog.Logger
-	// ends is nil when following. Otherwise only these partitions are read, each up to its offset.
-	ends          map[partitionID]int64
+	cluster       *cluster
+	topics        []Topic
+	pos           *position
+	log           *slog.Logger
 	reportExpired bool
+	// remaining is nil when following. Otherwise only these partitions are read, each up to its offset.
+	remaining map[partitionID]int64
 
-	backoff time.Duration // above zero during an outage
-	warned  time.Time     // of the outage
-	waiting bool          // for any of the topics to exist
-	idle    bool          // the last round brought nothing
-	behind  bool          // and left some partition unfinished
-	round   int
-	values  []byte // the current batch's JSON
+	life    context.Context
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
+	results chan result
+
+	layout     layout
+	surveying  bool
+	nextSurvey time.Duration        // the wait before it
+	fetching   map[string]bool      // by the broker's address
+	failed     map[partitionID]bool // these wait for the next survey
+	// checked has the leader that last took a partition's cursor as valid in its log.
+	checked map[partitionID]leader
+
+	// Of the surveys that the reader has not reached, the first lets CompleteAt move on while it
+	// stays behind, and the last lets it catch up at once.
+	first, last survey
+	completeAt  time.Time
+
+	troubleSince, warned time.Time
+	waiting              bool // for any of the topics to exist
+}
+
+type result func(out *collector) error
+
+func newKafkaSource(cfg ReaderConfig, topics []Topic, pos *position) (*kafkaSource, error) {
+	c, err := newCluster(cfg.Brokers, cfg.TopicPrefix, cfg.Security)
+	if err != nil {
+		return nil, err
+	}
+	s := &kafkaSource{
+		cluster: c, topics: topics, pos: pos, log: cfg.Logger, reportExpired: cfg.ReportExpired, results: make(chan result),
+		fetching: map[string]bool{}, failed: map[partitionID]bool{}, checked: map[partitionID]leader{},
+	}
+	s.life, s.stop = context.WithCancel(context.Background())
+	return s, nil
 }
 
 func openKafkaSource(ctx context.Context, cfg ReaderConfig, pos *position) (source, error) {
@@ -50,217 +87,172 @@ func openKafkaSource(ctx context.Context, cfg ReaderConfig, pos *position) (sour
 	if len(topics) == 0 {
 		topics = allTopics
 	}
-	c, err := newCluster(cfg.Brokers, cfg.TopicPrefix, cfg.Security, readerMetadataTTL)
+	s, err := newKafkaSource(cfg, topics, pos)
 	if err != nil {
 		return nil, err
 	}
-	s := &kafkaSource{cluster: c, topics: topics, pos: pos, log: cfg.Logger, reportExpired: cfg.ReportExpired}
 	if fromEnd := cfg.FromEnd && !pos.kafkaBegun; fromEnd || !cfg.Follow {
 		if err := s.findEnds(ctx, fromEnd, !cfg.Follow); err != nil {
-			c.reset()
-			return nil, markDenied(err)
+			return nil, errors.Join(err, s.close())
 		}
 	}
 	return s, nil
 }
 
 func (s *kafkaSource) findEnds(ctx context.Context, startThere, stopThere bool) error {
-	for wait := 25 * time.Millisecond; ; wait *= 2 {
-		l, err := s.layout(ctx)
-		if err == nil && stopThere && len(l.partitions) == 0 {
-			return fmt.Errorf("there is no topic %s in Kafka at %s", strings.Join(s.cluster.names(s.topics), " or "), s.cluster.addr)
-		}
-		var ends map[partitionID]int64
-		if err == nil {
-			ends, err = s.listOffsets(ctx, l.partitions, kafka.LastOffset)
-		}
-		if err == nil {
-			if startThere {
-				s.begin(l, ends)
-			}
-			if stopThere {
-				s.ends = ends
-			}
-			return nil
-		}
-		if !leaderUnsettled(err) || wait > maxReadBackoff || sleep(ctx, wait) != nil {
-			return err
-		}
-		s.cluster.reset()
-	}
-}
-
-func (s *kafkaSource) begin(l layout, offsets map[partitionID]int64) {
-	s.pos.kafkaBegun, s.pos.clusterID = true, l.clusterID
-	for id, offset := range offsets {
-		s.pos.offsets[id] = offset
-	}
-}
-
-// layout is the partitions that exist now.
-type layout struct {
-	clusterID  string
-	partitions []partitionID
-	leaders    map[partitionID]int // lacks those that have no leader
-}
-
-func (s *kafkaSource) layout(ctx context.Context) (layout, error) {
-	meta, err := s.cluster.metadata(ctx, s.topics)
+	found, err := s.cluster.awaitEnds(ctx, s.topics)
 	if err != nil {
-		return layout{}, err
+		return err
 	}
-	l := layout{clusterID: meta.ClusterID, leaders: map[partitionID]int{}}
-	for _, t := range meta.Topics {
-		if t.Error != nil && !errors.Is(t.Error, kafka.UnknownTopicOrPartition) {
-			return layout{}, fmt.Errorf("topic %s: %w", t.Name, t.Error)
-		}
-		for _, p := range t.Partitions {
-			id := partitionID{t.Name, int32(p.ID)}
-			l.partitions = append(l.partitions, id)
-			if p.Leader.Host != "" {
-				l.leaders[id] = p.Leader.ID
-			}
+	if stopThere && len(found.ends) == 0 {
+		return fmt.Errorf("there is no topic %s in %s", strings.Join(s.cluster.names(s.topics), " or "), s.cluster)
+	}
+	if stopThere {
+		s.remaining = maps.Clone(found.ends)
+	}
+	if startThere {
+		s.begin(found.layout)
+		for id, end := range found.ends {
+			s.pos.cursors[id] = cursor{offset: end}
 		}
 	}
-	return l, nil
+	s.surveying = true
+	s.start(func() result { return func(out *collector) error { return s.takeSurvey(found, out) } })
+	return nil
 }
 
-// listOffsets returns each partition's kafka.FirstOffset or kafka.LastOffset.
-func (s *kafkaSource) listOffsets(ctx context.Context, ids []partitionID, which int64) (map[partitionID]int64, error) {
-	offsets := map[partitionID]int64{}
-	// kafka-go opens a connection for each partition that it is asked about at once.
-	for ids := range slices.Chunk(ids, 8) {
-		req := &kafka.ListOffsetsRequest{Topics: map[string][]kafka.OffsetRequest{}}
-		for _, id := range ids {
-			req.Topics[id.topic] = append(req.Topics[id.topic], kafka.OffsetRequest{Partition: int(id.index), Timestamp: which})
+// start runs a task in the background.
+func (s *kafkaSource) start(task func() result) {
+	s.tasks.Go(func() {
+		select {
+		case s.results <- task():
+		case <-s.life.Done():
 		}
-		res, err := s.cluster.client.ListOffsets(ctx, req)
-		if err != nil {
-			return nil, err
-		}
-		for topic, partitions := range res.Topics {
-			for _, p := range partitions {
-				id := partitionID{topic, int32(p.Partition)}
-				if p.Error != nil {
-					return nil, fmt.Errorf("%s: %w", id, p.Error)
-				}
-				offsets[id] = max(p.FirstOffset, p.LastOffset) // the other is -1
-			}
-		}
-	}
-	return offsets, nil
+	})
 }
 
 func (s *kafkaSource) read(ctx context.Context, out *collector) error {
-	err := s.poll(ctx, out)
-	switch err {
-	case nil:
-		if s.backoff > 0 {
-			s.log.Info("reading from Kafka again")
-		}
-		s.backoff = 0
-		return nil
-	case io.EOF: // ours; a broken connection's is wrapped
-		return err
+	if s.remaining != nil && len(s.remaining) == 0 {
+		return io.EOF
 	}
-	s.cluster.reset()
-	if ctx.Err() != nil {
+	s.startSurvey()
+	var err error
+	select {
+	case apply := <-s.results:
+		err = apply(out)
+	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if errors.Is(err, kafka.TopicAuthorizationFailed) || errors.Is(err, errTopicGone) {
+	if isAny(err, kerr.TopicAuthorizationFailed, errTopicGone) {
 		return markDenied(err)
 	}
-	// An outage can change its cause, as when a broker returns with another password.
-	if s.backoff == 0 || time.Since(s.warned) >= time.Minute {
+	if err != nil {
+		s.noteTrouble(err)
+	}
+	s.startFetches()
+	if s.advanceCompleteAt() || !out.empty() {
+		out.CompleteAt = s.completeAt
+	}
+	return nil
+}
+
+func (s *kafkaSource) startSurvey() {
+	if s.surveying {
+		return
+	}
+	s.surveying = true
+	wait, earlier := s.nextSurvey, s.layout
+	s.start(func() result {
+		_ = sleep(s.life, wait) // after close, the survey fails at once
+		found := s.cluster.survey(s.life, s.topics, earlier)
+		return func(out *collector) error { return s.takeSurvey(found, out) }
+	})
+}
+
+func (s *kafkaSource) takeSurvey(found survey, out *collector) error {
+	s.surveying = false
+	if !found.answered() {
+		s.nextSurvey = min(max(2*s.nextSurvey, surveyInterval), maxReadBackoff)
+		s.warn(found.err)
+		return found.err
+	}
+	s.nextSurvey = max(surveyInterval, time.Duration(len(found.layout.brokers))*surveyIntervalPerBroker)
+	changed := !found.layout.sameLeaders(s.layout)
+	if err := s.adopt(found.layout, out); err != nil {
+		return err
+	}
+	clear(s.failed)
+	if changed {
+		s.first, s.last = survey{}, survey{}
+	}
+	if changed && found.err == nil {
+		s.nextSurvey = 0 // the next has the ends
+	}
+	if found.ends == nil {
+		return found.err
+	}
+	s.last = found
+	if s.first.ends == nil {
+		s.first = found
+	}
+	for id, end := range s.remaining {
+		s.remaining[id] = min(end, found.ends[id]) // less if the log was truncated
+	}
+	if len(found.ends) == 0 && !s.waiting {
+		s.log.Info("waiting for a topic to be created", "topics", strings.Join(s.cluster.names(s.topics), ","))
+	}
+	s.waiting = len(found.ends) == 0
+	return nil
+}
+
+// advanceCompleteAt moves completeAt to the latest survey that the reader has reached, if any.
+func (s *kafkaSource) advanceCompleteAt() bool {
+	switch {
+	case s.reached(s.last):
+		s.completeAt, s.first, s.last = s.last.at, survey{}, survey{}
+	case s.reached(s.first):
+		s.completeAt, s.first = s.first.at, s.last
+	default:
+		return false
+	}
+	if !s.warned.IsZero() {
+		s.log.Info("reading from Kafka again")
+	}
+	s.troubleSince, s.warned = time.Time{}, time.Time{}
+	return true
+}
+
+// reached needs each cursor checked too: one from before a truncation can be past records that are unread.
+func (s *kafkaSource) reached(target survey) bool {
+	for id, end := range target.ends {
+		if s.pos.cursors[id].offset < end || s.checked[id] != target.layout.leader(id) {
+			return false
+		}
+	}
+	return target.ends != nil
+}
+
+func (s *kafkaSource) noteTrouble(err error) {
+	if s.troubleSince.IsZero() {
+		s.troubleSince = time.Now()
+	}
+	if time.Since(s.troubleSince) >= quietTrouble {
+		s.warn(err)
+	}
+}
+
+// warn repeats itself once a minute: an outage can change its cause, as when a broker returns with
+// another password.
+func (s *kafkaSource) warn(err error) {
+	if time.Since(s.warned) >= time.Minute {
 		s.warned = time.Now()
 		s.log.Warn("cannot read from Kafka; trying until it works", "error", err)
 	}
-	s.backoff = min(max(2*s.backoff, 50*time.Millisecond), maxReadBackoff)
-	if len(out.Events) > 0 {
-		return nil // the partitions that work are not kept waiting
-	}
-	return sleep(ctx, s.backoff)
-}
-
-var errTopicGone = errors.New("it was deleted before it was read to its end")
-
-// poll fetches once from every broker that leads a wanted partition.
-func (s *kafkaSource) poll(ctx context.Context, out *collector) error {
-	start := time.Now()
-	l, err := s.layout(ctx)
-	if err != nil {
-		return err
-	}
-	if s.pos.kafkaBegun && s.pos.clusterID != l.clusterID {
-		out.gap("Kafka at "+s.cluster.addr.String(), start, fmt.Sprintf(
-			"the position is from cluster %q and this is %q; reading it from the beginning", s.pos.clusterID, l.clusterID))
-		s.pos.kafkaBegun = false
-		clear(s.pos.offsets)
-	}
-	if !s.pos.kafkaBegun && s.reportExpired {
-		s.begin(l, nil) // every partition is owed from offset 0
-	} else if !s.pos.kafkaBegun {
-		firsts, err := s.listOffsets(ctx, l.partitions, kafka.FirstOffset)
-		if err != nil {
-			return err
-		}
-		s.begin(l, firsts)
-	}
-	wanted, err := s.wanted(l)
-	if err != nil {
-		return err
-	}
-	if len(wanted) == 0 {
-		if !s.waiting {
-			s.log.Info("waiting for a topic to be created", "topics", strings.Join(s.cluster.names(s.topics), ","))
-		}
-		s.waiting, out.CompleteAt = true, start.Add(-readerMetadataTTL)
-		return sleep(ctx, 100*time.Millisecond)
-	}
-
-	// A broker fills its answer in the order asked, and only the first partition
-	// may exceed the limits, so each takes a turn at the front.
-	s.round++
-	front := s.round % len(wanted)
-	byLeader := map[int][]partitionID{}
-	var leaderless error
-	for _, id := range slices.Concat(wanted[front:], wanted[:front]) {
-		if leader, ok := l.leaders[id]; ok {
-			byLeader[leader] = append(byLeader[leader], id)
-		} else {
-			leaderless = fmt.Errorf("%s: %w", id, kafka.LeaderNotAvailable)
-		}
-	}
-	if err = cmp.Or(s.fetch(ctx, byLeader, out), leaderless); err == nil && !s.behind {
-		out.CompleteAt = start
-	}
-	return err
-}
-
-// wanted returns the partitions that are left to read, or io.EOF.
-func (s *kafkaSource) wanted(l layout) ([]partitionID, error) {
-	if s.ends == nil {
-		return l.partitions, nil
-	}
-	var wanted []partitionID
-	for id, end := range s.ends {
-		// An offset beyond the end is from a topic since replaced; fetching finds that out.
-		if s.pos.offsets[id] == end {
-			continue
-		}
-		if !slices.Contains(l.partitions, id) {
-			return nil, fmt.Errorf("%s: %w", id, errTopicGone)
-		}
-		wanted = append(wanted, id)
-	}
-	if len(wanted) == 0 {
-		return nil, io.EOF
-	}
-	slices.SortFunc(wanted, partitionID.compare)
-	return wanted, nil
 }
 
 func (s *kafkaSource) close() error {
-	s.cluster.reset()
+	s.stop()
+	s.tasks.Wait()
+	s.cluster.disconnect()
 	return nil
 }

@@ -1,7 +1,9 @@
 package sink
 
 import (
+	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -52,14 +54,26 @@ func TestPositionStaysSmallWithALaggingPartition(t *testing.T) {
 }
 
 func TestPositionFormat(t *testing.T) {
-	p := &position{true, "cluster", map[partitionID]int64{{"hicam.sets", 3}: 1 << 40}, true, 77, 1 << 63, idset.Set{}}
+	id := partitionID{"hicam.sets", 3}
+	p := &position{true, "cluster", map[string]topicID{id.topic: {}}, map[partitionID]cursor{id: {offset: 1 << 40}}, true, 77, 1 << 63, idset.Set{}}
 	for n := range uint64(blockIDs + 70) {
 		p.seen.Add("run", n)
 	}
+	const (
+		offset     = "\x01\x0ahicam.sets\x03\x80\x80\x80\x80\x80\x20"
+		fileAndIDs = "\x01\x4d\x80\x80\x80\x80\x80\x80\x80\x80\x80\x01\x01\x03run\x01\x00\x01\x01\x01\x01\x02\x3f"
+		version1   = "HCRP\x01\x01\x07cluster" + offset + fileAndIDs
+		version2   = "HCRP\x02\x01\x07cluster\x01\x0ahicam.sets\x100123456789abcdef" + offset + "\x01\x02\x03\x00\x04\x50" + fileAndIDs
+	)
+	old, err := decodePosition(binary.BigEndian.AppendUint32([]byte(version1), crc32.Checksum([]byte(version1), castagnoli)))
+	if err != nil || !reflect.DeepEqual(old, p) {
+		t.Errorf("version 1 gives %+v, %v", old, err)
+	}
+
+	p.topicIDs[id.topic] = topicID([]byte("0123456789abcdef"))
+	p.cursors[id] = cursor{1 << 40, true, []epochStart{{3, 0}, {4, 80}}}
 	data := p.encode()
-	const version1 = "HCRP\x01\x01\x07cluster\x01\x0ahicam.sets\x03\x80\x80\x80\x80\x80\x20\x01\x4d\x80\x80\x80\x80\x80\x80\x80\x80\x80\x01" +
-		"\x01\x03run\x01\x00\x01\x01\x01\x01\x02\x3f"
-	if got := string(data[:len(data)-4]); got != version1 {
+	if got := string(data[:len(data)-4]); got != version2 {
 		t.Errorf("saved positions must stay readable, yet the format is now %q", got)
 	}
 	back, err := decodePosition(data)
@@ -68,8 +82,8 @@ func TestPositionFormat(t *testing.T) {
 	}
 	for i := range data {
 		flipped := slices.Clone(data)
-		flipped[i] ^= 3
-		if _, err := decodePosition(flipped); err == nil || i == len(positionMagic) && !strings.Contains(err.Error(), "version 2") {
+		flipped[i] ^= 1
+		if _, err := decodePosition(flipped); err == nil || i == len(positionMagic) && !strings.Contains(err.Error(), "version 3") {
 			t.Errorf("with byte %d changed: %v", i, err)
 		}
 		if _, err := decodePosition(data[:i]); err == nil && i > 0 {

@@ -1,7 +1,6 @@
 package sink
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,8 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/hicam/hicam/internal/clock"
 )
 
 const (
@@ -24,11 +26,12 @@ const (
 
 // lane is one partition's share of a Write.
 type lane struct {
-	topic     string
-	partition int
-	chosen    []int32 // indexes of records, in order
-	rejected  []rejection
-	err       error
+	id       partitionID
+	broker   string  // its leader
+	chosen   []int32 // indexes of records, in order
+	rejected []rejection
+	stamped  brokerTime // zero unless the broker stamped the records with its own time
+	err      error
 }
 
 type rejection struct {
@@ -36,25 +39,28 @@ type rejection struct {
 	err   error
 }
 
-type topicLanes struct {
-	lanes      []lane
-	partitions []int // 0, 1, 2, ...
-}
-
 // produce sends the records of the ready topics that are not done, and marks
 // those that then are.
-func (k *Kafka) produce(ctx context.Context, records []Record, ready map[Topic]int) error {
+func (k *Kafka) produce(ctx context.Context, records []Record, ready []Topic) error {
 	lanes := k.assign(records, ready)
 	queue := make(chan *lane, len(lanes))
 	for _, l := range lanes {
 		queue <- l
 	}
 	close(queue)
+	var silent sync.Map // brokers that gave no answer, so that their other lanes need not wait for none
 	var wg sync.WaitGroup
-	for i := range min(maxInFlight, len(lanes)) {
+	for worker := range min(maxInFlight, len(lanes)) {
 		wg.Go(func() {
 			for l := range queue {
-				l.err = k.sendLane(ctx, &k.encoders[i], l, records)
+				if err, ok := silent.Load(l.broker); ok {
+					l.err = err.(error)
+					continue
+				}
+				l.err = k.sendLane(ctx, worker, l, records)
+				if errors.Is(l.err, errRequestFailed) {
+					silent.Store(l.broker, l.err)
+				}
 			}
 		})
 	}
@@ -62,12 +68,15 @@ func (k *Kafka) produce(ctx context.Context, records []Record, ready map[Topic]i
 
 	var first error
 	for _, l := range lanes {
+		if !l.stamped.was.IsZero() && l.id.topic == k.cluster.name(Metrics) {
+			k.resends.brokerTime = l.stamped
+		}
 		if l.err != nil && first == nil {
-			first = fmt.Errorf("write to topic %s, partition %d: %w", l.topic, l.partition, l.err)
+			first = fmt.Errorf("write to %s: %w", l.id, l.err)
 		}
 		for _, rej := range l.rejected {
 			r := records[rej.index]
-			err := fmt.Errorf("topic %s refuses event %s, of %d bytes: %w", l.topic, r.Key, len(r.Value), rej.err)
+			err := fmt.Errorf("topic %s refuses event %s, of %d bytes: %w", l.id.topic, r.Key, len(r.Value), rej.err)
 			if k.cfg.Rejected != nil {
 				err = k.cfg.Rejected(r, err)
 			}
@@ -79,23 +88,23 @@ func (k *Kafka) produce(ctx context.Context, records []Record, ready map[Topic]i
 }
 
 // assign returns the lanes that have something to send.
-func (k *Kafka) assign(records []Record, ready map[Topic]int) []*lane {
+func (k *Kafka) assign(records []Record, ready []Topic) []*lane {
 	var busy []*lane
-	for topic, count := range ready {
-		t := k.lanes[topic]
-		if t == nil || len(t.lanes) != count {
-			t = &topicLanes{make([]lane, count), make([]int, count)}
-			k.lanes[topic] = t
-		}
+	for _, topic := range ready {
 		name := k.cluster.name(topic)
-		for p := range t.lanes {
-			t.lanes[p] = lane{topic: name, partition: p, chosen: t.lanes[p].chosen[:0]}
-			t.partitions[p] = p
+		leaders := k.layout.topics[name].leaders
+		if len(k.lanes[topic]) != len(leaders) {
+			k.lanes[topic] = make([]lane, len(leaders))
 		}
-		balancer := kafka.Murmur2Balancer{Consistent: true}
+		lanes := k.lanes[topic]
+		for p := range lanes {
+			lanes[p] = lane{id: partitionID{name, int32(p)}, broker: leaders[p].addr, chosen: lanes[p].chosen[:0]}
+		}
+		murmur2, keyed := kgo.StickyKeyPartitioner(nil).ForTopic(name), new(kgo.Record)
 		for i := range records {
 			if r := &records[i]; r.Topic == topic && !k.done[i] {
-				l := &t.lanes[balancer.Balance(kafka.Message{Key: r.Key}, t.partitions...)]
+				keyed.Key = r.Key
+				l := &lanes[murmur2.Partition(keyed, len(lanes))]
 				if len(l.chosen) == 0 {
 					busy = append(busy, l)
 				}
@@ -106,7 +115,10 @@ func (k *Kafka) assign(records []Record, ready map[Topic]int) []*lane {
 	return busy
 }
 
-func (k *Kafka) sendLane(ctx context.Context, enc *batchEncoder, l *lane, records []Record) error {
+func (k *Kafka) sendLane(ctx context.Context, worker int, l *lane, records []Record) error {
+	if l.broker == "" {
+		return kerr.LeaderNotAvailable
+	}
 	for rest := l.chosen; len(rest) > 0; {
 		n, size := 0, 0
 		for ; n < len(rest); n++ {
@@ -115,7 +127,7 @@ func (k *Kafka) sendLane(ctx context.Context, enc *batchEncoder, l *lane, record
 				break
 			}
 		}
-		if err := k.sendBatch(ctx, enc, l, records, rest[:n]); err != nil {
+		if err := k.sendBatch(ctx, worker, l, records, rest[:n]); err != nil {
 			return err
 		}
 		rest = rest[n:]
@@ -125,35 +137,44 @@ func (k *Kafka) sendLane(ctx context.Context, enc *batchEncoder, l *lane, record
 
 // sendBatch halves a batch that the broker refuses for what it holds, until the
 // records at fault stand alone.
-func (k *Kafka) sendBatch(ctx context.Context, enc *batchEncoder, l *lane, records []Record, chosen []int32) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	res, err := k.cluster.client.RawProduce(ctx, &kafka.RawProduceRequest{
-		Topic:        l.topic,
-		Partition:    l.partition,
-		RequiredAcks: kafka.RequireAll,
-		RawRecords:   protocol.RawRecordSet{Reader: bytes.NewReader(enc.encode(records, chosen, time.Now()))},
-	})
-	if err != nil {
-		enc.out = nil // kafka-go may still be reading it
-		return err
-	}
+func (k *Kafka) sendBatch(ctx context.Context, worker int, l *lane, records []Record, chosen []int32) error {
+	batch := k.encoders[worker].encode(records, chosen, clock.Now())
+	err := k.produceBatch(ctx, connection{l.broker, firstProduceSlot + worker}, l, batch)
 	switch {
-	case res.Error == nil:
+	case err == nil:
 		for _, i := range chosen {
 			k.done[i] = true
 		}
 		return nil
-	case !errors.Is(res.Error, kafka.MessageSizeTooLarge) && !errors.Is(res.Error, kafka.RecordListTooLarge) &&
-		!errors.Is(res.Error, kafka.InvalidRecord):
-		return res.Error
+	case !isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord):
+		return err
 	case len(chosen) == 1:
-		l.rejected = append(l.rejected, rejection{chosen[0], res.Error})
+		l.rejected = append(l.rejected, rejection{chosen[0], err})
 		return nil
 	}
-	if err := k.sendBatch(ctx, enc, l, records, chosen[:len(chosen)/2]); err != nil {
+	if err := k.sendBatch(ctx, worker, l, records, chosen[:len(chosen)/2]); err != nil {
 		return err
 	}
-	return k.sendBatch(ctx, enc, l, records, chosen[len(chosen)/2:])
+	return k.sendBatch(ctx, worker, l, records, chosen[len(chosen)/2:])
+}
+
+func (k *Kafka) produceBatch(ctx context.Context, to connection, l *lane, batch []byte) error {
+	req := kmsg.NewPtrProduceRequest()
+	req.Acks, req.TimeoutMillis = -1, int32(requestTimeout.Milliseconds()) // all in-sync replicas
+	req.Topics = []kmsg.ProduceRequestTopic{{
+		Topic:      l.id.topic,
+		Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: l.id.index, Records: batch}},
+	}}
+	res, err := request[*kmsg.ProduceResponse](ctx, k.cluster, to, req)
+	if err != nil {
+		return err
+	}
+	if len(res.Topics) == 0 || len(res.Topics[0].Partitions) == 0 {
+		return errRequestFailed
+	}
+	p := res.Topics[0].Partitions[0]
+	if p.ErrorCode == 0 && p.LogAppendTime > 0 {
+		l.stamped = brokerTime{time.UnixMilli(p.LogAppendTime), time.Now()}
+	}
+	return brokerError(p.ErrorCode, p.ErrorMessage)
 }

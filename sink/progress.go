@@ -14,12 +14,12 @@ type ProgressReader struct{ records Reader }
 // OpenProgress opens a reader at the topic's oldest record. Of cfg, it uses Brokers,
 // Security, TopicPrefix and Logger. It does not use the network.
 func OpenProgress(cfg ReaderConfig) (*ProgressReader, error) {
-	c, err := newCluster(cfg.Brokers, cfg.TopicPrefix, cfg.Security, readerMetadataTTL)
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	pos := newPosition()
+	source, err := newKafkaSource(cfg, []Topic{Progress}, pos)
 	if err != nil {
 		return nil, err
 	}
-	pos := &position{offsets: map[partitionID]int64{}}
-	source := &kafkaSource{cluster: c, topics: []Topic{Progress}, pos: pos, log: cmp.Or(cfg.Logger, slog.Default())}
 	return &ProgressReader{Reader{source: source, pos: pos, heartbeats: true}}, nil
 }
 

@@ -65,7 +65,8 @@ type Batch struct {
 	// wraps [ErrGap] or [ErrBadRecord].
 	Problems []error
 	// CompleteAt, if not zero, is a moment by which the reader has now given every
-	// event that Kafka had. It is always zero for a file.
+	// event that Kafka had. It stands still while any broker is in doubt, and is
+	// always zero for a file.
 	CompleteAt time.Time
 }
 
@@ -95,7 +96,7 @@ func (g *GapError) Error() string { return fmt.Sprintf("%s: %v: %s", g.place, Er
 func (g *GapError) Unwrap() error { return ErrGap }
 
 // Reader reads events and gives each id once. It is for one goroutine at a
-// time, and does nothing between calls.
+// time. Between calls, it only finishes the requests that are under way.
 type Reader struct {
 	source     source
 	pos        *position
@@ -149,7 +150,7 @@ func (r *Reader) Read(ctx context.Context) (Batch, error) {
 		r.out.CompleteAt = time.Time{}
 		err := r.source.read(ctx, &r.out)
 		// The position is past these, so they go out even if an error followed.
-		if len(r.out.Events)+r.out.Repeats+len(r.out.Problems) > 0 || r.heartbeats && !r.out.CompleteAt.IsZero() {
+		if !r.out.empty() || r.heartbeats && !r.out.CompleteAt.IsZero() {
 			return r.out.Batch, nil
 		}
 		if err != nil {

@@ -7,18 +7,18 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/s2"
-	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // batchEncoder writes Kafka's record batch (magic 2) into buffers that it
-// reuses. kafka-go's own encoder allocates for each record and costs several
-// times as much; BenchmarkKafkaWrite in e2e compares them.
+// reuses. A client library's producer does work for each record, and costs
+// several times as much; BenchmarkKafkaWrite in e2e compares them.
 type batchEncoder struct{ plain, out []byte }
 
-// encode returns the chosen records as one batch, after its 32-bit size, as
-// RawProduce wants it. The bytes are good until the next call.
+// encode returns the chosen records as one batch. The bytes are good until
+// the next call.
 func (e *batchEncoder) encode(records []Record, chosen []int32, now time.Time) []byte {
 	plain := e.plain[:0]
 	for delta, i := range chosen {
@@ -35,15 +35,14 @@ func (e *batchEncoder) encode(records []Record, chosen []int32, now time.Time) [
 
 	const none = ^uint64(0)
 	be := binary.BigEndian
-	out := be.AppendUint32(e.out[:0], 0) // size, set below
-	out = be.AppendUint64(out, 0)        // base offset
+	out := be.AppendUint64(e.out[:0], 0) // base offset
 	lengthAt := len(out)
 	out = be.AppendUint32(out, 0)
 	out = be.AppendUint32(out, ^uint32(0)) // leader epoch
 	out = append(out, 2)                   // magic
 	crcAt := len(out)
 	out = be.AppendUint32(out, 0)
-	out = be.AppendUint16(out, uint16(kafka.Snappy))
+	out = be.AppendUint16(out, uint16(kgo.CodecSnappy))
 	out = be.AppendUint32(out, uint32(len(chosen)-1))   // last offset delta
 	out = be.AppendUint64(out, uint64(now.UnixMilli())) // first timestamp
 	out = be.AppendUint64(out, uint64(now.UnixMilli())) // greatest timestamp
@@ -56,7 +55,6 @@ func (e *batchEncoder) encode(records []Record, chosen []int32, now time.Time) [
 	out = slices.Grow(out, s2.MaxEncodedLen(len(plain)))
 	out = out[:len(out)+len(s2.EncodeSnappy(out[len(out):cap(out)], plain))]
 
-	be.PutUint32(out, uint32(len(out)-4))
 	be.PutUint32(out[lengthAt:], uint32(len(out)-lengthAt-4))
 	be.PutUint32(out[crcAt:], crc32.Checksum(out[crcAt+4:], castagnoli))
 	e.out = out

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/sasl"
-	"github.com/segmentio/kafka-go/sasl/plain"
-	"github.com/xdg-go/scram"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
 // Security says how to reach a secured Kafka. The zero value is for a PLAINTEXT listener.
@@ -31,61 +31,38 @@ type Security struct {
 	_ struct{} // literals must name their fields, so that more can come
 }
 
-var scramHashes = map[string]scram.HashGeneratorFcn{"SCRAM-SHA-256": scram.SHA256, "SCRAM-SHA-512": scram.SHA512}
-
-// mechanism returns nil if there is no SASL.
+// mechanism returns nil if there is no SASL. The others ask for the password at each login.
 func (s Security) mechanism() (sasl.Mechanism, error) {
-	l := login{s}
+	plainLogin := func(context.Context) (plain.Auth, error) { return plain.Auth{User: s.User, Pass: s.Password()}, nil }
+	scramLogin := func(context.Context) (scram.Auth, error) { return scram.Auth{User: s.User, Pass: s.Password()}, nil }
+	mechanism := map[string]sasl.Mechanism{
+		"PLAIN":         plain.Plain(plainLogin),
+		"SCRAM-SHA-256": scram.Sha256(scramLogin),
+		"SCRAM-SHA-512": scram.Sha512(scramLogin),
+	}[strings.ToUpper(s.SASL)]
 	switch {
 	case s.SASL == "" && (s.User != "" || s.Password != nil):
 		return nil, errors.New("a Kafka user or password needs a SASL mechanism: plain, scram-sha-256 or scram-sha-512")
 	case s.SASL == "":
 		return nil, nil
-	case l.Name() != "PLAIN" && scramHashes[l.Name()] == nil:
+	case mechanism == nil:
 		return nil, fmt.Errorf("unknown SASL mechanism %q: choose plain, scram-sha-256 or scram-sha-512", s.SASL)
 	case s.User == "" || s.Password == nil:
-		return nil, fmt.Errorf("SASL %s needs a user and a password", l.Name())
+		return nil, fmt.Errorf("SASL %s needs a user and a password", mechanism.Name())
 	}
-	return l, nil
-}
-
-// login is a SASL mechanism that asks for the password each time.
-type login struct{ Security }
-
-func (l login) Name() string { return strings.ToUpper(l.SASL) }
-
-func (l login) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
-	hash := scramHashes[l.Name()]
-	if hash == nil {
-		return plain.Mechanism{Username: l.User, Password: l.Password()}.Start(ctx)
-	}
-	// kafka-go's own SCRAM applies SASLprep, which the broker does not, and quotes the password if that fails.
-	client, err := hash.NewClientUnprepped(l.User, l.Password(), "")
-	if err != nil {
-		return nil, nil, err
-	}
-	exchange := scramExchange{client.NewConversation()}
-	_, first, err := exchange.Next(ctx, nil)
-	return exchange, first, err
-}
-
-type scramExchange struct{ *scram.ClientConversation }
-
-func (e scramExchange) Next(_ context.Context, challenge []byte) (done bool, response []byte, err error) {
-	text, err := e.Step(string(challenge))
-	return e.Done(), []byte(text), err
+	return mechanism, nil
 }
 
 // explain adds what to check, to the errors that a mistake in Security causes.
 func (s Security) explain(err error) error {
 	switch {
-	case errors.Is(err, kafka.SASLAuthenticationFailed):
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
 		return fmt.Errorf("the broker refuses the password of user %q: %w", s.User, err)
-	case errors.Is(err, kafka.UnsupportedSASLMechanism):
-		return fmt.Errorf("the listener does not offer SASL %s: %w", login{s}.Name(), err)
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET),
-		errors.Is(err, syscall.EPIPE), errors.Is(err, kafka.IllegalSASLState):
-		// A broker hangs up on a client that speaks the wrong protocol, without a word.
+	case errors.Is(err, kerr.UnsupportedSaslMechanism):
+		return fmt.Errorf("the listener does not offer SASL %s: %w", strings.ToUpper(s.SASL), err)
+	case isAny(err, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE, kerr.IllegalSaslState),
+		strings.Contains(err.Error(), "tls alert record"): // franz-go has no type for that
+		// A broker hangs up on a client that speaks the wrong protocol, without a reason.
 		return fmt.Errorf("%w (this client speaks %s; if this lasts, check what the listener wants)", err, s.protocol())
 	}
 	return err

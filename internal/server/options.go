@@ -27,7 +27,7 @@ type Options struct {
 	Kafka            []string `group:"Kafka" placeholder:"HOST:PORT" help:"Brokers that a reducer writes events to, and the query role reads them from."`
 	TopicPrefix      string   `group:"Kafka" default:"hicam" help:"Events go to the topics PREFIX.metrics, PREFIX.sets and PREFIX.distinct."`
 	TopicPartitions  int      `group:"Kafka" default:"6" help:"Partitions of a topic that HiCam creates."`
-	TopicReplication int      `group:"Kafka" placeholder:"N" help:"Replicas of a topic that HiCam creates. By default, the cluster's default."`
+	TopicReplication int      `group:"Kafka" placeholder:"N" help:"Replicas of a topic that HiCam creates. By default 3, or as many as the cluster has brokers if that is fewer."`
 
 	Access          access.Flags       `group:"Access" embed:""`
 	KafkaAccess     backends.Kafka     `group:"Kafka" embed:""`

@@ -71,6 +71,7 @@ func (s *server) openKafka(ctx context.Context, all *sinks) error {
 	}
 	all.progress["kafka"], all.closers = progress, append(all.closers, progress)
 	cfg.Rejected = s.setAside()
+	cfg.SentFile = filepath.Join(s.opts.DataDir, "kafka-sent")
 	kafka, err := sink.NewKafka(cfg)
 	if err != nil {
 		return fmt.Errorf("--kafka: %w", err)
