@@ -142,6 +142,44 @@ func TestPromQLAgreesWithARealPrometheus(t *testing.T) {
 	}
 }
 
+// Prometheus has a sample for every window, and HiCam none for those in which a counter was idle.
+func TestPromQLTakesIdleWindowsAsPrometheusTakesZeros(t *testing.T) {
+	s, end := startServer(t, "--flush-interval", "200ms"), time.Now().Truncate(time.Minute).Add(-time.Hour)
+	random, history := rand.New(rand.NewPCG(6, 6)), ""
+	for _, series := range [][2]string{{"reads", "a"}, {"reads", "b"}, {"writes", "a"}, {"writes", "b"}} {
+		for minute := -40; minute < 0; minute++ {
+			window, value := end.Add(time.Duration(minute)*time.Minute), 0
+			if minute == -10 || random.IntN(6) == 0 {
+				value = 1 + random.IntN(900)
+				eventuallyOK(t, s, `{"time": %q, "counters": [{"name": %q, "value": %d, "tags": {"app": %q}}]}`,
+					window.Format(time.RFC3339), series[0], value, series[1])
+			}
+			history += fmt.Sprintf("%s{app=%q} %d %d\n", series[0], series[1], value, window.Unix()+60)
+		}
+	}
+	s.AwaitDelivery()
+	s.AwaitFeeds()
+	at := end.Add(-30 * time.Second) // between the samples, as above
+	ours := &grafanaBoard{t: t, api: promClient(t, s.URL), to: at}
+	theirs := &grafanaBoard{t: t, api: promClient(t, startPrometheus(t, "", history)), to: at}
+
+	// The offset keeps the ends of these ranges between the samples too.
+	const reads, writes = "sum_over_time(reads[2m] offset 10s)", "sum_over_time(writes[2m] offset 10s)"
+	for _, arg := range []string{
+		"reads[30m]", reads + "[30m:1m]", "sum(" + reads + ")[30m:2m]", "max(" + reads + ")[30m:1m]", "(" + reads + " + 1)[30m:1m]",
+		"(" + reads + " < 400)[30m:1m]", "(" + reads + " > bool 0)[30m:1m]", "(" + reads + " - " + writes + ")[30m:1m]",
+		"sum(" + reads + " + " + writes + ")[30m:1m]", "clamp_min(" + reads + ", 50)[30m:1m]", "avg_over_time(sum(" + reads + ")[4m30s:1m])[30m:1m]",
+	} {
+		for _, function := range []string{"avg_over_time(", "min_over_time(", "max_over_time(", "sum_over_time(", "stddev_over_time(", "quantile_over_time(0.9, "} {
+			query := function + arg + ")"
+			got, want := ours.instant(query)[0].values, theirs.instant(query)[0].values
+			if len(want) == 0 || !maps.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-6 }) {
+				t.Errorf("%s:\n got %v\nwant %v", query, got, want)
+			}
+		}
+	}
+}
+
 const promQLExamples = `
 x
 x{app=~"a|c|e", op!="w"} offset 3m

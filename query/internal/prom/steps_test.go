@@ -11,14 +11,17 @@ import (
 func TestASteadyFlowHasASteadyRateWhenTheClocksChange(t *testing.T) {
 	t.Parallel()
 	const day = 24 * time.Hour
-	for hours, kept := range map[string]time.Duration{"1d": day, "400d": time.Hour} {
-		r := newRig(t, "time_zone: America/New_York\nretention: {windows: 1h, hours: "+hours+"}")
+	// Windows of an hour stand in for rolled-up hours, each of which would take a transaction.
+	for retention, kept := range map[string]time.Duration{"{windows: 1h, hours: 1d}": day, "{windows: 400d, hours: 400d}": time.Hour} {
+		r := newRig(t, "time_zone: America/New_York\nretention: "+retention)
 		zone := r.opts.Config().Location()
 		changes := []time.Time{time.Date(2026, 3, 8, 0, 0, 0, 0, zone), time.Date(2026, 11, 1, 0, 0, 0, 0, zone)}
 		var events []wire.Event
 		for _, change := range changes {
 			for at := change.AddDate(0, 0, -4); at.Before(change.AddDate(0, 0, 3)); at = at.Add(time.Hour) {
-				events = append(events, counter("n", at, 36_000))
+				e := counter("n", at, 36_000)
+				e.WindowMS = time.Hour.Milliseconds()
+				events = append(events, e)
 			}
 		}
 		r.commit(events...)
