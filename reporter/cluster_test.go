@@ -170,6 +170,9 @@ func (c *cluster) serve(id string, f fault, w http.ResponseWriter, req *http.Req
 	if err == nil {
 		err = b.DecodeProto(raw)
 	}
+	if err == nil {
+		err = b.CheckCardinality()
+	}
 	if err != nil || req.URL.Path != wire.BatchesPath || req.Header.Get("Content-Type") != wire.ContentTypeProto ||
 		req.Header.Get("Content-Encoding") != "zstd" {
 		c.t.Errorf("a reducer would refuse %s %v: %v", req.URL, req.Header, err)

@@ -100,6 +100,40 @@ func TestLargeReportsAreSplit(t *testing.T) {
 	}
 }
 
+// The cluster fails the test if a reducer would refuse a batch.
+func TestReportsAreSplitWithinTheLimitsOnCardinality(t *testing.T) {
+	c := newCluster(t, "a")
+	r := c.reporter(Options{Tags: manyTags(8, 4000, nil)})
+	const counters, setNames, setSeries = wire.MaxMetricNames + 1, wire.MaxSetNames + 1, 2500
+	for i := range counters {
+		n := fmt.Sprint(i)
+		r.Add(n, tags{"app": n, n: "v"}, 1)
+	}
+	for i := range setNames {
+		must(t, r.AddMember(fmt.Sprint(i), nil, bitmapagg.Integer, "1"))
+	}
+	for i := range setSeries {
+		must(t, r.AddMember("users", tags{"n": fmt.Sprint(i)}, bitmapagg.Integer, fmt.Sprint(i)))
+	}
+	must(t, r.shutdown(t.Context()))
+	sets := 0
+	for _, b := range c.batches() {
+		sets += len(b.Sets)
+	}
+	if len(c.sums()) != counters || sets != setNames+setSeries {
+		t.Errorf("%d counters and %d sets arrived", len(c.sums()), sets)
+	}
+}
+
+func TestHashedUUIDsInUpperCaseAreCounted(t *testing.T) {
+	c := newCluster(t, "a")
+	r := c.reporter(Options{})
+	must(t, r.AddMember("users", nil, bitmapagg.Hash64, "123e4567-e89b-12d3-a456-426614174000"))
+	must(t, r.AddMember("users", nil, bitmapagg.Hash64, "123E4567-E89B-12D3-A456-426614174000"))
+	must(t, r.shutdown(t.Context()))
+	c.wantSums(map[string]string{seriesName("hicam.reporter.upper_case_uuids", nil): "1"})
+}
+
 func TestMembersOfEachIDType(t *testing.T) {
 	c := newCluster(t, "a")
 	r := c.reporter(Options{})

@@ -21,6 +21,7 @@ const (
 	droppedInvalid
 	mergedWindows
 	repaired
+	upperCaseUUID
 	mishapCount
 )
 
@@ -37,6 +38,7 @@ var mishaps = [mishapCount]struct {
 	droppedInvalid: {droppedMetric, "invalid", "values dropped as invalid (NaN, infinite, or not an id of their set's type)", false},
 	mergedWindows:  {"hicam.reporter.merged_windows", "", "windows merged with others to save memory while the queue was full", false},
 	repaired:       {"hicam.reporter.repaired", "", "names or tags rewritten because a reducer would refuse them", false},
+	upperCaseUUID:  {"hicam.reporter.upper_case_uuids", "", "UUIDs in upper case added to a Hash64 set, where their lower case is another member; use bitmapagg.UUID", false},
 }
 
 type counts [mishapCount]int64

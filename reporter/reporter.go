@@ -21,6 +21,7 @@ import (
 
 	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/internal/handle"
+	"github.com/hicam/hicam/internal/uuidcase"
 )
 
 // Reporter accumulates metrics and delivers them in the background.
@@ -109,6 +110,9 @@ func (r *Reporter) AddMember(name string, tags map[string]string, ids bitmapagg.
 	if err := r.record(name, tags, sample{kind: setKind, ids: ids, member: member}); err != nil {
 		r.ledger.note(droppedInvalid, 1)
 		return fmt.Errorf("reporter: set %q: %w", name, err)
+	}
+	if ids == bitmapagg.Hash64 && uuidcase.IsUpper(member) {
+		r.ledger.note(upperCaseUUID, 1)
 	}
 	return nil
 }

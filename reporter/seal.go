@@ -15,11 +15,11 @@ import (
 	"github.com/hicam/hicam/wire"
 )
 
-// These keep a batch far inside every limit of package wire, and its body under
+// These keep a batch inside the limits of package wire, and its body under
 // the 1 MiB that proxies commonly allow.
 const (
 	maxBatchBytes   = 768 << 10 // before compression, by a generous estimate
-	maxBatchPoints  = 10_000
+	maxBatchPoints  = 10_000    // so no more metric names or apps than a reducer takes
 	maxPartialBytes = 256 << 10
 	maxPointBuckets = wire.MaxBuckets / 2
 )
@@ -35,14 +35,18 @@ type batch struct {
 
 // sealer turns periods into batches. One goroutine seals at a time.
 type sealer struct {
-	common  map[string]string
-	zstd    *zstd.Encoder
-	lastApp atomic.Value // string
+	common      map[string]string
+	commonBytes int
+	zstd        *zstd.Encoder
+	lastApp     atomic.Value // string
 }
 
 func newSealer(common map[string]string) (*sealer, error) {
 	enc, err := reporting.NewCompressor()
 	s := &sealer{common: common, zstd: enc}
+	for key, value := range common {
+		s.commonBytes += len(key) + len(value)
+	}
 	s.lastApp.Store(common["app"])
 	return s, err
 }
@@ -52,7 +56,7 @@ func (s *sealer) app() string { return s.lastApp.Load().(string) }
 
 func (s *sealer) seal(periods []period, own counts, now time.Time, emit func(*batch)) {
 	for _, p := range periods {
-		d := draft{sealer: s, emit: emit, time: p.middle()}
+		d := draft{sealer: s, emit: emit, time: p.middle(), tagKeys: map[string]bool{}, setNames: map[string]bool{}}
 		// Sorted, similar paths compress well.
 		for _, key := range slices.Sorted(maps.Keys(p.series)) {
 			d.addSeries(key, p.series[key])
@@ -83,9 +87,10 @@ type draft struct {
 	emit   func(*batch)
 	time   time.Time
 
-	wire          wire.Batch
-	bytes, points int
-	app           string // the app tag that all points so far share
+	wire              wire.Batch
+	bytes, points     int
+	app               string // the app tag that all points so far share
+	tagKeys, setNames map[string]bool
 }
 
 func (d *draft) addSeries(key string, s *series) {
@@ -114,7 +119,12 @@ func (d *draft) addSeries(key string, s *series) {
 			d.finish()
 		}
 		for partial := range s.members.Split(maxPartialBytes) {
+			// The tags of the batch count for each of its sets; their own are within maxBatchBytes.
+			if len(d.setNames) == wire.MaxSetNames || (d.points+1)*d.sealer.commonBytes > wire.MaxSetTagBytes-maxBatchBytes {
+				d.finish()
+			}
 			d.reserve(size+len(partial), tags)
+			d.setNames[name] = true
 			d.wire.Sets = append(d.wire.Sets, wire.Set{Name: name, Tags: tags, IDs: s.members.Type().String(), Partial: partial})
 		}
 	}
@@ -138,8 +148,11 @@ func bucketLayers(buckets map[bounds]total) [][]wire.Bucket {
 
 // reserve makes room for one point, in a new batch if need be.
 func (d *draft) reserve(size int, tags map[string]string) {
-	if d.bytes+size > maxBatchBytes || d.points == maxBatchPoints {
+	if d.bytes+size > maxBatchBytes || d.points == maxBatchPoints || len(d.tagKeys)+len(tags)+len(d.sealer.common) > wire.MaxTagKeys {
 		d.finish()
+	}
+	for key := range tags {
+		d.tagKeys[key] = true
 	}
 	if d.points == 0 {
 		d.app = tags["app"]
@@ -164,4 +177,6 @@ func (d *draft) finish() {
 	b.points = d.points
 	d.emit(b)
 	d.wire, d.bytes, d.points = wire.Batch{}, 0, 0
+	clear(d.tagKeys)
+	clear(d.setNames)
 }

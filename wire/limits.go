@@ -22,6 +22,17 @@ const (
 	MaxExpandedBytes = 1 << 30 // the names and tags of all points, written out in full
 )
 
+// Each name, key and app costs far more than a point does, in the reducer or in the
+// stores, so a batch may bring only so many different ones. These limits are for new
+// batches: one that a reducer has acknowledged counts whatever they are.
+const (
+	MaxMetricNames = 10_000   // of counters, gauges and histograms together
+	MaxSetNames    = 1_000    // of sets
+	MaxTagKeys     = 10_000   // on the batch and its points
+	MaxApps        = 10_000   // values of the app tag on its points
+	MaxSetTagBytes = 64 << 20 // the keys and values of all sets' tags, with the batch's counted for each
+)
+
 // MaxEventBytes bounds an encoded event, so that it fits Kafka's default limit
 // on a record.
 const MaxEventBytes = 900 << 10

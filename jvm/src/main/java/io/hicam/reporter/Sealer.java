@@ -2,18 +2,21 @@ package io.hicam.reporter;
 
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /** Turns periods into batches. One thread seals at a time. */
 final class Sealer {
-  // These keep a batch far inside a reducer's limits, and under the 1 MiB that proxies commonly allow.
+  // These keep a batch inside a reducer's limits, and under the 1 MiB that proxies commonly allow.
   private static final int MAX_BYTES = 768 << 10; // before compression, by a generous estimate
-  private static final int MAX_POINTS = 10_000;
+  private static final int MAX_POINTS = 10_000; // so no more metric names or apps than a reducer takes
+  private static final int MAX_TAG_KEYS = 10_000;
   private static final int MAX_BUCKETS = 1024;
 
   private final Repair repair;
@@ -24,6 +27,7 @@ final class Sealer {
   private Draft draft;
   private long bytes;
   private int points;
+  private final Set<String> tagKeys = new HashSet<>(); // of the draft
   private String sharedApp; // the app tag that all points of the draft have
 
   Sealer(Repair repair, Ledger ledger, Consumer<Batch> emit) {
@@ -83,17 +87,19 @@ final class Sealer {
     SortedMap<String, String> tags = repair.tags(key.tags(), common);
     for (Map<Key, Long> layer : layers) {
       long size = Repair.bytes(name) + Repair.bytes(tags) + 16L * tags.size() + 32L * layer.size();
-      if (bytes + size > MAX_BYTES || points == MAX_POINTS) {
+      if (bytes + size > MAX_BYTES || points == MAX_POINTS || tagKeys.size() + tags.size() + common.size() > MAX_TAG_KEYS) {
         finish(common);
       }
       if (points++ == 0) {
         draft = new Draft(period.middle(), common);
         bytes = 0;
+        tagKeys.clear();
         sharedApp = tags.get("app");
       } else if (!Objects.equals(sharedApp, tags.get("app"))) {
         sharedApp = null;
       }
       bytes += size;
+      tagKeys.addAll(tags.keySet());
       if (key.kind == Key.Kind.COUNTER) {
         draft.counter(name, tags, layer.get(key));
       } else if (key.kind == Key.Kind.GAUGE) {

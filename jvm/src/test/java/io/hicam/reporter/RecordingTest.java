@@ -118,6 +118,19 @@ public class RecordingTest {
     assertEquals(12_000, cluster.sums().size());
   }
 
+  @Test
+  public void aReportIsSplitWithinTheLimitsOnNamesAppsAndTagKeys() {
+    Reporter reporter = cluster.start(cluster.options().maxPendingBytes(64 << 20));
+    IntStream.range(0, 12_000).forEach(i -> reporter.add("n" + i, Map.of("app", "" + i, "a" + i, "v", "b" + i, "v"), 1));
+    assertTrue(reporter.flush(PATIENTLY));
+    assertEquals(12_000, cluster.sums().size());
+    for (FakeCluster.Post post : cluster.posts) {
+      List<Received.Point> points = post.batch().points;
+      long keys = points.stream().flatMap(point -> point.tags().keySet().stream()).distinct().count();
+      assertTrue(points.size() <= 10_000 && keys + post.batch().tags.size() <= 10_000);
+    }
+  }
+
   @Test(timeout = 60_000)
   public void roomThatAnotherCallerMadeIsUsed() throws Exception {
     Log log = new Log();
