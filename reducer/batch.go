@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/internal/flat"
+	"github.com/hicam/hicam/internal/uuidcase"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -20,6 +22,12 @@ type batch struct {
 	sets     []*bitmapagg.Set
 	setBytes int
 	checksum uint32 // of the body, uncompressed
+	// isNew says that no reducer has acknowledged the batch, so all limits apply.
+	isNew bool
+	// pastCardinality says that decode failed on those, with ID, checksum and points known.
+	pastCardinality bool
+	// upperUUIDsIn names a hash64 set to which the batch adds a UUID in upper case.
+	upperUUIDsIn string
 }
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
@@ -30,6 +38,7 @@ const maxPooledBytes = 4 << 20
 func (b *batch) release() {
 	if b.Bytes() <= maxPooledBytes {
 		b.envelope, b.sets, b.setBytes = envelope{}, nil, 0
+		b.isNew, b.pastCardinality, b.upperUUIDsIn = false, false, ""
 		batches.Put(b)
 	}
 }
@@ -48,6 +57,12 @@ func (b *batch) decode(body []byte, pins map[string]bitmapagg.IDType) error {
 		b.ID = b.id
 	}
 	b.checksum = uint32(xxhash.Sum64(body))
+	if b.isNew {
+		if err := b.CheckCardinality(); err != nil {
+			b.pastCardinality = true
+			return err
+		}
+	}
 	var members uint64
 	for i := 0; len(b.sets) < len(b.Sets); i++ {
 		if p := &b.Points[i]; p.Kind == flat.Set {
@@ -58,6 +73,9 @@ func (b *batch) decode(body []byte, pins map[string]bitmapagg.IDType) error {
 			set, err := b.buildSet(&b.Sets[p.Value], pinned)
 			if err != nil {
 				return fmt.Errorf("sets[%d].%w", p.Value, err)
+			}
+			if b.upperUUIDsIn == "" && set.Type() == bitmapagg.Hash64 && slices.ContainsFunc(b.Members(&b.Sets[p.Value]), uuidcase.IsUpper) {
+				b.upperUUIDsIn = string(b.Strings[p.Name])
 			}
 			// A few bytes of a partial can stand for billions of consecutive integers.
 			if members += set.Count(); members > wire.MaxMembers {
@@ -98,4 +116,19 @@ func (b *batch) buildSet(p *flat.SetPoint, pinned bitmapagg.IDType) (set *bitmap
 		}
 	}
 	return set, nil
+}
+
+// warnOfUpperUUIDs adds to a reply's warning if the batch may make a set count one UUID twice.
+func (r *Reducer) warnOfUpperUUIDs(b *batch, reply *wire.Reply, from string) {
+	if b.upperUUIDsIn == "" {
+		return
+	}
+	warning := fmt.Sprintf(`the set %q hashes UUIDs in upper case, and counts their lower case as other members; `+
+		`send them in one case throughout, or to a set with "ids": "uuid"`, b.upperUUIDsIn)
+	r.metrics.upperUUIDs.Inc()
+	r.warnings.warn("uuid case", warning, "from", from)
+	if reply.Warning != "" {
+		reply.Warning += ". Also, "
+	}
+	reply.Warning += warning
 }

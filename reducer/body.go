@@ -6,9 +6,11 @@ import (
 	"io"
 	"math/bits"
 	"net/http"
+	"os"
+	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -16,83 +18,86 @@ import (
 	"github.com/hicam/hicam/wire"
 )
 
-const (
-	// intakeBytes bounds the memory of all requests in progress. Large ones may
-	// not take the last quarter, so that they cannot shut out ordinary ones.
-	intakeBytes = 256 << 20
-	largeBytes  = 1 << 20
-	firstBytes  = 4 << 10
-)
+// firstBytes is what a request costs before its body has begun to arrive.
+const firstBytes = 4 << 10
 
 // lease is one request's share of the intake's memory.
 type lease struct {
-	used    *atomic.Int64 // by all requests
+	intake  *intake
 	held    int64
-	buffers []*[]byte
+	buffers []*[]byte // for release to return
 }
 
 // Buffers are pooled by their size, a power of two up to largeBytes.
 var bufferPools [21]sync.Pool
 
-var errIntakeFull = refuse(http.StatusTooManyRequests, "busy", "too many bytes of batches are arriving at once; retry")
-
 // charge counts memory that is already in use.
-func (l *lease) charge(n int) int64 {
+func (l *lease) charge(n int) {
 	l.held += int64(n)
-	return l.used.Add(int64(n))
+	l.intake.used.Add(int64(n))
 }
 
 // buffer returns an empty buffer with room for size bytes, until release.
-func (l *lease) buffer(size int) ([]byte, error) {
-	limit, class := int64(intakeBytes*3/4), bits.Len(uint(size-1))
+func (l *lease) buffer(size int) (*[]byte, error) {
+	class := bits.Len(uint(size - 1))
 	if size <= largeBytes {
-		limit, size = intakeBytes, 1<<class
+		size = 1 << class
 	}
-	if l.charge(size) > limit {
+	l.charge(size)
+	if !l.intake.fits(limitFor(size)) {
 		l.charge(-size)
 		return nil, errIntakeFull
 	}
-	if size > largeBytes {
-		return make([]byte, 0, size), nil
+	var buf *[]byte
+	if size <= largeBytes {
+		buf, _ = bufferPools[class].Get().(*[]byte)
 	}
-	buf, _ := bufferPools[class].Get().(*[]byte)
 	if buf == nil {
 		buf = new(make([]byte, 0, size))
 	}
 	l.buffers = append(l.buffers, buf)
-	return *buf, nil
+	return buf, nil
+}
+
+// grow replaces the lease's latest buffer, which holds data, by one of the given size.
+func (l *lease) grow(data []byte, size int) ([]byte, error) {
+	larger, err := l.buffer(size)
+	if err != nil {
+		return nil, err
+	}
+	data = append(*larger, data...)
+	smaller := len(l.buffers) - 2
+	l.charge(-cap(*l.buffers[smaller]))
+	recycle(l.buffers[smaller])
+	l.buffers = slices.Delete(l.buffers, smaller, smaller+1)
+	return data, nil
+}
+
+func recycle(buf *[]byte) {
+	if cap(*buf) <= largeBytes {
+		bufferPools[bits.Len(uint(cap(*buf)-1))].Put(buf)
+	}
 }
 
 func (l *lease) release() {
 	for _, buf := range l.buffers {
-		bufferPools[bits.Len(uint(cap(*buf)-1))].Put(buf)
+		recycle(buf)
 	}
-	l.used.Add(-l.held)
+	l.intake.used.Add(-l.held)
 }
 
 var errTooLong = errors.New("too long")
 
-// readAll reads at most limit bytes. It takes memory as bytes arrive, and not on
-// a sender's word, unless the expected size is modest and memory is plentiful.
-func (l *lease) readAll(r io.Reader, expected, limit int) ([]byte, error) {
-	size := firstBytes
-	if expected < largeBytes && l.used.Load() < intakeBytes/4 {
-		size = max(size, expected+1) // one more, to see the end
+// readAll reads at most limit bytes. It starts with a buffer of the given size and
+// doubles it when full. Fill must read until the buffer is full, or fail; io.EOF is the end.
+func (l *lease) readAll(size, limit int, fill func(buf []byte) ([]byte, error)) ([]byte, error) {
+	first, err := l.buffer(size)
+	if err != nil {
+		return nil, err
 	}
-	var data []byte
-	for {
-		if len(data) == cap(data) {
-			larger, err := l.buffer(min(size, limit+1))
-			if err != nil {
-				return nil, err
-			}
-			if cap(data) > largeBytes {
-				l.charge(-cap(data))
-			}
-			data, size = append(larger, data...), 2*cap(larger)
-		}
-		n, err := r.Read(data[len(data):cap(data)])
-		switch data = data[:len(data)+n]; {
+	for data := *first; ; {
+		data, err = fill(data)
+		switch {
 		case len(data) > limit:
 			return nil, errTooLong
 		case errors.Is(err, io.EOF):
@@ -100,7 +105,49 @@ func (l *lease) readAll(r io.Reader, expected, limit int) ([]byte, error) {
 		case err != nil:
 			return nil, err
 		}
+		size = 2 * cap(data)
+		if size >= limit {
+			size = limit + 1 // one more, to see the end
+		}
+		data, err = l.grow(data, size)
+		if err != nil {
+			return nil, err
+		}
 	}
+}
+
+// fillFrom appends to buf until it is full or r fails.
+func fillFrom(r io.Reader, buf []byte) (_ []byte, err error) {
+	for n := 0; len(buf) < cap(buf) && err == nil; buf = buf[:len(buf)+n] {
+		n, err = r.Read(buf[len(buf):cap(buf)])
+	}
+	return buf, err
+}
+
+// readBody takes memory as bytes arrive, and not on the sender's word: at most
+// twice what has come.
+func (l *lease) readBody(w http.ResponseWriter, req *http.Request, limit int) ([]byte, error) {
+	if req.ContentLength > int64(limit) {
+		return nil, errBodyTooLarge
+	}
+	interrupt := func() error { return http.NewResponseController(w).SetReadDeadline(time.Unix(1, 0)) }
+	sent, err := l.readAll(firstBytes, limit, func(buf []byte) ([]byte, error) {
+		err := l.intake.await(cap(buf), interrupt, func() (err error) {
+			buf, err = fillFrom(req.Body, buf)
+			return err
+		})
+		return buf, err
+	})
+	switch {
+	case err == nil || errors.Is(err, errIntakeFull) || errors.Is(err, errStalled):
+		return sent, err
+	case errors.Is(err, errTooLong):
+		return nil, errBodyTooLarge
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, refuse(http.StatusServiceUnavailable, "incomplete", "the body took too long to arrive; retry")
+	}
+	// The batch itself may be fine, and 400 would tell its sender to give it up.
+	return nil, refuse(http.StatusServiceUnavailable, "incomplete", "the body did not arrive whole; retry: %v", err)
 }
 
 // encoding is a body's Content-Encoding. The numbers are stored in the journal.
@@ -150,7 +197,8 @@ func (l *lease) decompress(sent []byte, e encoding) (body []byte, err error) {
 	}
 	defer pool.Put(r)
 	if err = r.Reset(bytes.NewReader(sent)); err == nil {
-		body, err = l.readAll(r, 4*len(sent), wire.MaxDecodedBytes)
+		likely := min(max(4*len(sent)+1, firstBytes), largeBytes)
+		body, err = l.readAll(likely, wire.MaxDecodedBytes, func(buf []byte) ([]byte, error) { return fillFrom(r, buf) })
 	}
 	switch {
 	case err == nil || errors.Is(err, errIntakeFull):

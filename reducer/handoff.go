@@ -82,10 +82,10 @@ func (r *Reducer) canSpare(bytes int64) (bool, error) {
 // can circle between reducers whose lists differ.
 func (r *Reducer) serveHandoff(w http.ResponseWriter, req *http.Request) {
 	start := time.Now()
-	memory := lease{used: &r.intakeBytes}
+	memory := lease{intake: &r.intake}
 	defer memory.release()
 	o := outcome{home: r.id}
-	record, err := readBody(&memory, req, maxRecordBytes)
+	record, err := memory.readBody(w, req, maxRecordBytes)
 	if err == nil {
 		o.Reply, err = r.takeHandoff(req.Context(), &memory, record)
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
@@ -34,11 +33,12 @@ var errBodyTooLarge = refuse(http.StatusRequestEntityTooLarge, "too_large", "the
 // ServeHTTP takes the batch that a request holds; mount it at [wire.BatchesPath].
 // It answers 200 only once the batch is durable at its home, and 202 once it is
 // held here for that home. The server should have a ReadTimeout, which is how
-// long a stalled sender keeps its share of memory.
+// long a stalled sender keeps its share of memory. To take that back sooner when
+// others need it, the reducer sets a read deadline with an [http.ResponseController].
 func (r *Reducer) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	start := time.Now()
 	o := outcome{home: r.id}
-	err := r.receive(req, &o)
+	err := r.receive(w, req, &o)
 	if r.held.sealed() {
 		w.Header().Set("Connection", "close") // a load balancer moves a client only when it connects anew
 	}
@@ -78,7 +78,7 @@ func (r *Reducer) answer(w http.ResponseWriter, req *http.Request, start time.Ti
 	_ = out.Encode(wire.ErrorReply{Error: no.message})
 }
 
-func (r *Reducer) receive(req *http.Request, o *outcome) (err error) {
+func (r *Reducer) receive(w http.ResponseWriter, req *http.Request, o *outcome) (err error) {
 	b := batches.Get().(*batch)
 	defer b.release()
 	mediaType, _, _ := strings.Cut(req.Header.Get("Content-Type"), ";")
@@ -97,20 +97,27 @@ func (r *Reducer) receive(req *http.Request, o *outcome) (err error) {
 		o.home = b.home
 	}
 
-	memory := lease{used: &r.intakeBytes}
+	memory := lease{intake: &r.intake}
 	defer memory.release()
-	sent, err := readBody(&memory, req, wire.MaxBodyBytes)
+	sent, err := memory.readBody(w, req, wire.MaxBodyBytes)
 	if err != nil {
 		return err
 	}
-	if err := r.decode(req.Context(), &memory, b, sent, r.rules.Load().pins); err != nil {
+	b.isNew = true
+	err = r.decode(req.Context(), &memory, b, sent, r.rules.Load().pins)
+	o.Accepted = len(b.Points)
+	if b.pastCardinality {
+		o.Duplicate, err = r.refuseUnlessCounted(req.Context(), b, err)
+		return err
+	}
+	if err != nil {
 		return err
 	}
 
 	if b.home == "" {
 		b.home = r.homeFor(b)
 	}
-	o.home, o.Accepted = b.home, len(b.Points)
+	o.home = b.home
 	o.Warning, err = r.date(b, req.RemoteAddr)
 	switch {
 	case err != nil:
@@ -120,24 +127,10 @@ func (r *Reducer) receive(req *http.Request, o *outcome) (err error) {
 	default:
 		o.Duplicate, o.held, err = r.relay(req.Context(), &memory, b, sent)
 	}
+	if err == nil {
+		r.warnOfUpperUUIDs(b, &o.Reply, req.RemoteAddr)
+	}
 	return err
-}
-
-func readBody(memory *lease, req *http.Request, limit int) ([]byte, error) {
-	if req.ContentLength > int64(limit) {
-		return nil, errBodyTooLarge
-	}
-	sent, err := memory.readAll(req.Body, int(req.ContentLength), limit)
-	switch {
-	case err == nil || errors.Is(err, errIntakeFull):
-		return sent, err
-	case errors.Is(err, errTooLong):
-		return nil, errBodyTooLarge
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, refuse(http.StatusServiceUnavailable, "incomplete", "the body took too long to arrive; retry")
-	}
-	// The batch itself may be fine, and 400 would tell its sender to give it up.
-	return nil, refuse(http.StatusServiceUnavailable, "incomplete", "the body did not arrive whole; retry: %v", err)
 }
 
 // decode works on few bodies at a time, and on one large one, because its
@@ -159,7 +152,7 @@ func (r *Reducer) decode(ctx context.Context, memory *lease, b *batch, sent []by
 	if err != nil {
 		return err
 	}
-	if r.intakeBytes.Load() > intakeBytes {
+	if !r.intake.fits(intakeBytes) {
 		return errIntakeFull
 	}
 	err = b.decode(body, pins)

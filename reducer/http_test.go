@@ -80,8 +80,8 @@ func TestNothingOfARefusedBodyCounts(t *testing.T) {
 	gibibyte := bytes.Repeat(gzipped(make([]byte, 1<<20)), 1024)
 	post(r, gibibyte, "Content-Encoding", "gzip").expect(t, 413, "64 MiB decoded")
 	post(r, zstded(padded(wire.MaxDecodedBytes+1)), "Content-Encoding", "zstd").expect(t, 413, "64 MiB decoded")
-	if must(0, flush(r)); len(out.lines) > 0 || r.intakeBytes.Load() != 0 {
-		t.Fatal(out.lines, r.intakeBytes.Load())
+	if must(0, flush(r)); len(out.lines) > 0 || r.intake.used.Load() != 0 {
+		t.Fatal(out.lines, r.intake.used.Load())
 	}
 	if a := post(r, zstded(padded(wire.MaxDecodedBytes)), "Content-Encoding", "zstd").expect(t, 200, ""); a.Duplicate {
 		t.Fatal("a refused body used up its id")
@@ -133,7 +133,7 @@ func TestStalledSendersHoldBoundedMemoryAndShutNobodyOut(t *testing.T) {
 				senders.Go(func() { serve(r, req) })
 				synctest.Wait()
 			}
-			if held := r.intakeBytes.Load(); held > intakeBytes {
+			if held := r.intake.used.Load(); held > intakeBytes {
 				t.Errorf("%d bytes are held", held)
 			}
 			post(r, aBatch).expect(t, 200, "")
@@ -142,8 +142,8 @@ func TestStalledSendersHoldBoundedMemoryAndShutNobodyOut(t *testing.T) {
 		stall(40, wire.MaxBodyBytes, wire.MaxBodyBytes-1)
 		post(r, make([]byte, wire.MaxBodyBytes)).expect(t, 429, "too many bytes")
 		close(release)
-		if senders.Wait(); r.intakeBytes.Load() != 0 {
-			t.Fatalf("%d bytes were never given back", r.intakeBytes.Load())
+		if senders.Wait(); r.intake.used.Load() != 0 {
+			t.Fatalf("%d bytes were never given back", r.intake.used.Load())
 		}
 	})
 }

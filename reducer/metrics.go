@@ -13,6 +13,7 @@ import (
 
 type metrics struct {
 	batches, points, duplicates, future, overflowed prometheus.Counter
+	upperUUIDs                                      prometheus.Counter
 	events, cutFailures, progressFailures           prometheus.Counter
 	forwarded, held, handedOver, handoffFailures    prometheus.Counter
 	rehomed, inDoubt, heldConflicts                 prometheus.Counter
@@ -39,6 +40,7 @@ func newMetrics(registry prometheus.Registerer) metrics {
 		future:           counter("hicam_batches_future_total", "Batches whose time was more than an hour ahead, and was replaced by the arrival time."),
 		pastRetention:    counter("hicam_batches_past_retention_total", "Batches dated past retention, whether refused or taken with a warning."),
 		overflowed:       counter("hicam_points_overflowed_total", "Points added to an overflow row, their app being past its cap on series."),
+		upperUUIDs:       counter("hicam_batches_upper_case_uuids_total", "Batches that added a UUID in upper case to a hash64 set, where its lower case is another member."),
 		events:           counter("hicam_events_total", "Events committed to the outbox."),
 		cutFailures:      counter("hicam_cut_failures_total", "Flushes that could not be stored, and are tried again."),
 		progressFailures: counter("hicam_progress_failures_total", "Progress records that could not be written."),
@@ -73,7 +75,7 @@ func (r *Reducer) exposeState() {
 		})
 	}
 	gauge("hicam_table_bytes", "Memory of the tables that are filling or being flushed.", nil, r.uncutBytes)
-	gauge("hicam_intake_bytes", "Memory of the requests in progress.", nil, r.intakeBytes.Load)
+	gauge("hicam_intake_bytes", "Memory of the requests in progress.", nil, r.intake.used.Load)
 	gauge("hicam_journal_bytes", "Journal that a restart would replay.", nil, func() int64 { return r.live.journalEnd - r.committed.journal })
 	gauge("hicam_remembered_ids", "Ids of flushed batches that a retry is checked against.", nil, func() int64 { return int64(r.pastIDs.count()) })
 	gauge("hicam_held_bytes", "Batches that wait here for their homes.", nil, func() (bytes int64) {

@@ -70,7 +70,7 @@ func (r *Reducer) call(ctx context.Context, peer discovery.Reducer, method, path
 // has before. The record may still be read after handOff returns.
 func (r *Reducer) handOff(ctx context.Context, home string, record []byte) (reply wire.Reply, err error) {
 	if home == r.id {
-		memory := lease{used: &r.intakeBytes}
+		memory := lease{intake: &r.intake}
 		defer memory.release()
 		return r.takeHandoff(ctx, &memory, record)
 	}

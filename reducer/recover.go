@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/hicam/hicam/internal/seglog"
 	"github.com/hicam/hicam/internal/vfs"
@@ -174,7 +173,7 @@ func (r *Reducer) replay() error {
 	var replayed int
 	var windows timeRange
 	err := r.journal.Salvage(r.committed.journal, r.journal.End(), func(record []byte, end int64) (err error) {
-		b, memory := batches.Get().(*batch), lease{used: new(atomic.Int64)}
+		b, memory := batches.Get().(*batch), lease{intake: new(intake)}
 		defer b.release()
 		defer memory.release()
 		var body []byte

@@ -5,6 +5,7 @@ import (
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/internal/flat"
 	"github.com/hicam/hicam/internal/intern"
+	"github.com/hicam/hicam/internal/uuidcase"
 )
 
 // folder applies the rules to a batch's points and folds them into a table. It
@@ -15,6 +16,8 @@ type folder struct {
 	table  *table
 	batch  *flat.Batch
 	window int64
+	// upperUUIDsIn is the batch's, to which a distinct rule may add.
+	upperUUIDsIn string
 
 	texts  texts
 	row    [256]textID // by slot
@@ -48,6 +51,7 @@ const maxIdleTexts = 1 << 16
 // fold adds the batch to the window that starts at the given Unix millisecond.
 func (f *folder) fold(t *table, rules *Rules, b *batch, window int64) (over overflow) {
 	f.table, f.rules, f.batch, f.window = t, rules, &b.Batch, window
+	f.upperUUIDsIn = b.upperUUIDsIn
 	f.texts.reset(f.batch)
 	f.row[emptySlot], f.row[otherSlot] = f.texts.word(noText), f.texts.word(otherText)
 	for i, tag := range b.Tags {
@@ -81,6 +85,7 @@ func (f *folder) fold(t *table, rules *Rules, b *batch, window int64) (over over
 	}
 
 	t.settle()
+	b.upperUUIDsIn = f.upperUUIDsIn
 	// Whatever still pointed into the batch or its body would keep them alive.
 	f.forgetShapes()
 	clear(f.texts.all)
@@ -137,7 +142,11 @@ func (f *folder) emit(o *output, app *group, p *flat.Point, set *bitmapagg.Set) 
 	case o.kind == flat.Histogram:
 		g.addBuckets(series, f.batch.Buckets(p))
 	case o.member != emptySlot:
-		g.addMember(series, f.texts.bytes(f.row[o.member]))
+		member := f.texts.bytes(f.row[o.member])
+		g.addMember(series, member)
+		if f.upperUUIDsIn == "" && uuidcase.IsUpper(member) {
+			f.upperUUIDsIn = string(f.texts.bytes(o.name))
+		}
 	default:
 		g.addSet(series, set)
 	}

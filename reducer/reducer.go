@@ -63,7 +63,7 @@ type Reducer struct {
 
 	space         freeSpace
 	markErr       atomic.Pointer[error]
-	intakeBytes   atomic.Int64
+	intake        intake
 	arrivingBytes atomic.Int64 // of disk that the batches being admitted may come to need
 	decoders      *decoderQueue
 	largeDecoder  *semaphore.Weighted
