@@ -117,7 +117,9 @@ func TestDeliveryAndReadingOutliveTheOnlyBrokerNamed(t *testing.T) {
 		t.Errorf("a failover loses nothing, yet: %v", r.problems)
 	}
 
-	// A topic is not left with two replicas for good because a broker was down at its creation.
+	// Another sink of the process makes its first write only now. Its topic is not left with two
+	// replicas for good because a broker was down at its creation.
+	g.restart(sink.KafkaConfig{})
 	g.deliver([]sink.Record{{Topic: sink.Sets, Key: []byte("k"), Value: []byte("v")}})
 	g.broker = g.cluster.Brokers[0]
 	g.wantReplicas(g.prefix+".sets", 3, "2")

@@ -39,15 +39,12 @@ var (
 //
 // franz-go makes the connections, logs in, agrees on versions and obeys quotas. Which broker gets
 // a request is decided here, because franz-go's own choice may fall on a frozen or stale one.
-// Requests may run at once, but only one call of layout at a time.
+// It is safe for concurrent use.
 type cluster struct {
 	seeds    []string
 	prefix   string
 	security Security
 	options  []kgo.Opt
-
-	id      string   // of the cluster that the seeds led to
-	brokers []string // the addresses in the last layout
 
 	mu      sync.Mutex
 	clients map[connection]*kgo.Client
@@ -174,6 +171,9 @@ func leaderUnsettled(err error) bool {
 	return isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID, kerr.InconsistentTopicID, kerr.LeaderNotAvailable,
 		kerr.NotLeaderForPartition, kerr.FencedLeaderEpoch, kerr.UnknownLeaderEpoch, kerr.OffsetNotAvailable)
 }
+
+// passing reports whether an error is one that ends with a failover.
+func passing(err error) bool { return leaderUnsettled(err) || errors.Is(err, errRequestFailed) }
 
 // markDenied makes an error wrap ErrDenied too, if Kafka's ACLs caused it.
 func markDenied(err error) error {

@@ -77,15 +77,27 @@ func (l layout) sameLeaders(other layout) bool {
 	})
 }
 
+// knownClusters has a knownCluster for each list of seeds. The process shares it, so that a sink
+// which first writes while its seeds are down finds the brokers that a reader has seen.
+var knownClusters sync.Map
+
+// knownCluster is where some seeds have led.
+type knownCluster struct {
+	id      string
+	brokers []string
+}
+
 // layout describes the topics. It never creates one.
 //
 // It asks every broker, since each answers from its own copy of the metadata, which can be stale.
 // Whichever broker has taken a record knows of that record's topic, partition and leader, so the
 // answers together miss nothing that was written before the call.
 func (c *cluster) layout(ctx context.Context, topics []Topic) (layout, error) {
-	answers, err := c.askMetadata(ctx, c.brokers, topics, slowBrokerWait)
+	remembered, _ := knownClusters.Load(c.String())
+	known, _ := remembered.(knownCluster)
+	answers, err := c.askMetadata(ctx, known.brokers, topics, slowBrokerWait)
 	// An address may have passed to a broker of another cluster.
-	maps.DeleteFunc(answers, func(_ string, res *kmsg.MetadataResponse) bool { return clusterID(res) != c.id })
+	maps.DeleteFunc(answers, func(_ string, res *kmsg.MetadataResponse) bool { return clusterID(res) != known.id })
 	if len(answers) == 0 {
 		answers, err = c.bootstrap(ctx, topics)
 	}
@@ -93,7 +105,7 @@ func (c *cluster) layout(ctx context.Context, topics []Topic) (layout, error) {
 		return layout{}, fmt.Errorf("reach %s: %w", c, err)
 	}
 	l := mergeMetadata(answers, err)
-	c.brokers = l.brokers
+	knownClusters.Store(c.String(), knownCluster{l.clusterID, l.brokers})
 	c.disconnect(l.brokers...)
 	return l, nil
 }
@@ -106,7 +118,6 @@ func (c *cluster) bootstrap(ctx context.Context, topics []Topic) (map[string]*km
 		if len(brokers) == 0 {
 			return nil, kerr.BrokerNotAvailable
 		}
-		c.id, c.brokers = clusterID(res), brokers
 		return c.askMetadata(ctx, brokers, topics, slowBrokerWait)
 	}
 	return nil, err

@@ -2,6 +2,7 @@ package sink
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -94,23 +95,38 @@ func (k *Kafka) skipStored(ctx context.Context, records []Record) (found bool, e
 // search fails only where sending would fail too. If it may not read, or reaches a limit, the
 // records are sent.
 func (k *Kafka) search(ctx context.Context, records []Record) error {
+	lanes := k.assign(records, []Topic{Metrics})
+	var ids []partitionID
+	for _, l := range lanes {
+		ids = append(ids, l.id)
+	}
+	starts, err := k.cluster.listOffsets(ctx, k.layout, ids, max(0, k.resends.searchFrom(records).UnixMilli()))
+	if err != nil {
+		return k.unlessFinal(ctx, err)
+	}
+	ends, err := k.cluster.listOffsets(ctx, k.layout, ids, latestOffset)
+	if err != nil {
+		return k.unlessFinal(ctx, err)
+	}
 	limited, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
-	lanes := k.assign(records, []Topic{Metrics})
-	from := k.resends.searchFrom(records)
+	var unsearched error
 	for _, l := range lanes {
-		err := k.searchLane(limited, l, records, from, searchBytes/len(lanes))
-		switch {
-		case err == nil:
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case limited.Err() == nil && (leaderUnsettled(err) || errors.Is(err, errRequestFailed)):
+		err := k.searchLane(limited, l, records, starts[l.id].Offset, ends[l.id].Offset, searchBytes/len(lanes))
+		if passing(err) {
 			return err
-		default:
-			k.cfg.Logger.Info("cannot tell whether Kafka already has some events; sending them", "topic", l.id.topic, "reason", err)
-			return nil
 		}
+		unsearched = cmp.Or(unsearched, err)
 	}
+	return k.unlessFinal(ctx, unsearched)
+}
+
+// unlessFinal returns a search's error if another try may do better, and otherwise gives the search up.
+func (k *Kafka) unlessFinal(ctx context.Context, err error) error {
+	if err == nil || passing(err) || ctx.Err() != nil {
+		return err
+	}
+	k.cfg.Logger.Info("cannot tell whether Kafka already has some events; sending them", "topic", k.cluster.name(Metrics), "reason", err)
 	return nil
 }
 
@@ -131,24 +147,20 @@ func (r *resends) searchFrom(records []Record) time.Time {
 	return r.brokerTime.now()
 }
 
-// searchLane reads a lane's partition from a time on, until it has found all of the lane's records,
-// reached the end, or used up its budget of bytes.
-func (k *Kafka) searchLane(ctx context.Context, l *lane, records []Record, from time.Time, budget int) error {
-	ids := []partitionID{l.id}
-	starts, err := k.cluster.listOffsets(ctx, k.layout, ids, max(0, from.UnixMilli()))
-	if err != nil {
-		return err
-	}
-	ends, err := k.cluster.listOffsets(ctx, k.layout, ids, latestOffset)
-	if err != nil {
-		return err
-	}
+var errSearchLimit = errors.New("there is too much to search")
+
+// searchLane reads a lane's partition from start, which is -1 if there is nothing to read, until it
+// has found all of the lane's records or reached end. It reads about budget bytes at most.
+func (k *Kafka) searchLane(ctx context.Context, l *lane, records []Record, start, end int64, budget int) error {
 	sought := make(map[string]int32, len(l.chosen))
 	for _, i := range l.chosen {
 		sought[string(records[i].Key)] = i
 	}
-	for offset := starts[l.id].Offset; offset >= 0 && offset < ends[l.id].Offset && len(sought) > 0 && budget > 0; {
+	for offset := start; offset >= 0 && offset < end && len(sought) > 0; {
 		fetched, err := k.cluster.fetch(ctx, k.layout, []fetchFrom{{l.id, offset, -1}}, finishingFetchWait)
+		if budget <= 0 || ctx.Err() != nil {
+			return errSearchLimit
+		}
 		if err != nil {
 			return err
 		}

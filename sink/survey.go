@@ -57,8 +57,7 @@ func (c *cluster) awaitEnds(ctx context.Context, topics []Topic) (survey, error)
 		if s.err == nil {
 			continue
 		}
-		passing := s.answered() && (leaderUnsettled(s.err) || isAny(s.err, errRequestFailed))
-		if !passing || time.Since(start) > failoverLimit {
+		if !s.answered() || !passing(s.err) || time.Since(start) > failoverLimit {
 			return s, markDenied(s.err)
 		}
 		if err := sleep(ctx, surveyInterval); err != nil {
