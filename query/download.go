@@ -2,8 +2,11 @@ package query
 
 import (
 	"cmp"
+	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
@@ -13,11 +16,13 @@ import (
 	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/respond"
 	"github.com/hicam/hicam/internal/tarball"
+	"github.com/hicam/hicam/internal/vfs"
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/budget"
 )
 
 func (s *Service) backup(w http.ResponseWriter, r *http.Request) {
-	s.download(w, tarball.Backup, func(dir string) error {
+	s.download(w, r, tarball.Backup, func(dir string) error {
 		if err := s.store.Backup(r.Context(), filepath.Join(dir, storeDir)); err != nil {
 			return err
 		}
@@ -34,7 +39,7 @@ func (s *Service) export(w http.ResponseWriter, r *http.Request) {
 		respond.Error(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	s.download(w, tarball.Export, func(dir string) error { return s.store.Export(r.Context(), dir, from, to) })
+	s.download(w, r, tarball.Export, func(dir string) error { return s.store.Export(r.Context(), dir, from, to) })
 }
 
 // exportRange is all time by default.
@@ -62,21 +67,20 @@ func exportRange(query string, zone *time.Location) (from, to time.Time, err err
 	return from, to, err
 }
 
-// download answers with what fill leaves in an empty directory.
-func (s *Service) download(w http.ResponseWriter, kind tarball.Kind, fill func(dir string) error) {
-	if !s.downloading.TryLock() {
-		w.Header().Set("Retry-After", "10")
-		respond.Error(w, http.StatusTooManyRequests, "another export or backup is under way; try again when it is done")
-		return
-	}
-	defer s.downloading.Unlock()
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // where there are no deadlines, none needs lifting
+// maxDownloads is how many exports and backups may be under way, each with a copy on disk. They
+// are a budget of their own, so a receiver that has stalled gives up its place to a new one.
+const maxDownloads = 3
 
-	dir := s.path(scratchDir)
+// download answers with what fill leaves in an empty directory.
+func (s *Service) download(w http.ResponseWriter, r *http.Request, kind tarball.Kind, fill func(dir string) error) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // where there are no deadlines, none needs lifting
+	dir := filepath.Join(s.path(scratchDir), rand.Text())
 	defer func() { _ = os.RemoveAll(dir) }() // or the next start does
-	err := os.Mkdir(dir, 0o750)
-	if err == nil {
-		err = fill(dir)
+	err := s.prepareDownload(r.Context(), dir, fill)
+	if errors.Is(err, ask.ErrBusy) {
+		w.Header().Set("Retry-After", "10")
+		respond.Error(w, http.StatusTooManyRequests, err.Error())
+		return
 	}
 	if err != nil {
 		s.opts.Logger.Warn("could not make a download", "kind", kind, "error", err)
@@ -88,4 +92,37 @@ func (s *Service) download(w http.ResponseWriter, kind tarball.Kind, fill func(d
 		s.opts.Logger.Warn("a download broke off", "kind", kind, "error", err)
 		panic(http.ErrAbortHandler) // so that no receiver takes it for whole
 	}
+}
+
+// prepareDownload makes one copy at a time, and a further one only while the disk has room to spare.
+func (s *Service) prepareDownload(ctx context.Context, dir string, fill func(dir string) error) error {
+	if !s.downloading.TryLock() {
+		return ask.Errorf(ask.ErrBusy, "another export or backup is under way; try again when it is done")
+	}
+	defer s.downloading.Unlock()
+	if budget.Reserve(ctx, 1) != nil {
+		return ask.Errorf(ask.ErrBusy, "%d exports or backups are being sent; try again when one is done", maxDownloads)
+	}
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return err
+	}
+	free, err := vfs.Disk.Free(dir)
+	if err != nil {
+		return err
+	}
+	if others := diskUse(s.path(scratchDir)); others > 0 && free < 2*max(others, diskUse(s.path(storeDir))) {
+		return ask.Errorf(ask.ErrBusy, "another export or backup is being sent, and the disk has no room for one more; try again when it is done")
+	}
+	return fill(dir)
+}
+
+// diskUse adds up the sizes of the files under dir, but for any that are deleted meanwhile.
+func diskUse(dir string) (bytes int64) {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			bytes += info.Size()
+		}
+		return nil
+	})
+	return bytes
 }

@@ -10,10 +10,12 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/query/internal/alerts"
+	"github.com/hicam/hicam/query/internal/budget"
 	"github.com/hicam/hicam/query/internal/feed"
 	"github.com/hicam/hicam/query/internal/sets"
 	"github.com/hicam/hicam/query/internal/store"
@@ -38,6 +40,7 @@ type Service struct {
 	sets                  *sets.Store
 	metricsFeed, setsFeed *feed.Feed
 	alerter               *alerts.Alerter
+	questions             *budget.Budget
 	// write takes the set store's own events to their topics.
 	write sets.Write
 
@@ -55,7 +58,7 @@ func Open(opts Options) (*Service, error) {
 	if err := opts.complete(); err != nil {
 		return nil, err
 	}
-	s := &Service{opts: opts}
+	s := &Service{opts: opts, questions: budget.New(opts.MemoryBytes/3, time.Now)}
 	s.SetConfig(opts.Config)
 	s.running, s.stop = context.WithCancel(context.Background())
 	connect := s.embed

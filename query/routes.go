@@ -9,6 +9,7 @@ import (
 	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/respond"
 	"github.com/hicam/hicam/query/internal/api"
+	"github.com/hicam/hicam/query/internal/budget"
 	"github.com/hicam/hicam/query/internal/dashboard"
 	"github.com/hicam/hicam/query/internal/prom"
 )
@@ -18,7 +19,7 @@ import (
 // It checks no token: that is for the routers' middleware.
 func (s *Service) Mount(readers, writers chi.Router) {
 	writers.With(s.whileOpen, s.inTime).Method(http.MethodPost, "/v1/distinct/import", s.sets.ImportHandler(s.write))
-	r := readers.With(s.whileOpen, s.inTime)
+	r := readers.With(s.whileOpen, s.inTime, s.questions.Middleware)
 	api.Mount(r, api.Options{
 		Store: s.store, Sets: s.sets, Config: s.settings, MetricsFeed: s.metricsFeed.State, SetsFeed: s.setsFeed.State, Now: clock.Now,
 	})
@@ -27,8 +28,9 @@ func (s *Service) Mount(readers, writers chi.Router) {
 		Window: s.opts.Window,
 	})
 	r.Method(http.MethodGet, "/v1/alerts", s.alerter)
-	r.Get("/v1/export", s.export)
-	r.Get("/v1/backup", s.backup)
+	downloads := readers.With(s.whileOpen, budget.New(maxDownloads, time.Now).Middleware)
+	downloads.Get("/v1/export", s.export)
+	downloads.Get("/v1/backup", s.backup)
 	pages := dashboard.Handler()
 	r.Method(http.MethodGet, "/", pages)
 	r.Method(http.MethodGet, "/assets/*", pages)

@@ -42,11 +42,12 @@ type reply struct {
 	json  any
 	table func() *answer.Table
 	// headers carries, by prefix, what a table has no place for.
-	headers map[string]answer.Completeness
+	headers   map[string]answer.Completeness
+	truncated bool
 }
 
 func covered(json any, c answer.Completeness, table func() *answer.Table) reply {
-	return reply{json, table, map[string]answer.Completeness{"Hicam-": c}}
+	return reply{json: json, table: table, headers: map[string]answer.Completeness{"Hicam-": c}}
 }
 
 // selecting lists the parameters of a route that has filters and a range.
@@ -58,7 +59,7 @@ var routes = map[string]route{
 	"/v1/sum":               {(*request).sum, selecting("name", "by", "step", "top")},
 	"/v1/gauge":             {(*request).gauge, selecting("name", "by", "step", "top")},
 	"/v1/quantiles":         {(*request).quantiles, selecting("name", "q", "by", "step", "top")},
-	"/v1/metrics":           {(*request).metrics, nil},
+	"/v1/metrics":           {(*request).metrics, []string{"prefix"}},
 	"/v1/datasets":          {(*request).datasets, selecting("view", "by", "top")},
 	"/v1/report":            {(*request).report, selecting("month", "by")},
 	"/v1/distinct":          {(*request).distinct, selecting("name", "by", "period", "each", "top", "ids", "progress")},
@@ -113,6 +114,9 @@ func (rt route) serve(opts *Options, w http.ResponseWriter, req *http.Request) {
 	case asCSV:
 		for prefix, c := range rep.headers {
 			setHeaders(w.Header(), prefix, c)
+		}
+		if rep.truncated {
+			w.Header().Set("Hicam-Truncated", "true")
 		}
 		w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 		_ = rep.table().WriteCSV(w, nil) // the client is gone

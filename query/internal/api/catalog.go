@@ -8,8 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/internal/answer"
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/budget"
+	"github.com/hicam/hicam/query/internal/sets"
+	"github.com/hicam/hicam/query/internal/store"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -22,12 +26,13 @@ type metric struct {
 	Last  time.Time `json:"last"`
 }
 
-func (r *request) catalog() []metric {
+// catalog puts the entries of both stores in one list.
+func (r *request) catalog(metrics []store.Metric, setMetrics []sets.Metric) []metric {
 	all := []metric{}
-	for _, m := range r.Store.Metrics() {
+	for _, m := range metrics {
 		all = append(all, metric{m.Name, m.Kind, "", append([]string{}, m.Tags...), r.local(m.First), r.local(m.Last)})
 	}
-	for _, m := range r.Sets.Metrics() {
+	for _, m := range setMetrics {
 		all = append(all, metric{m.Name, wire.KindSet, m.IDs.String(), append([]string{}, m.Tags...), r.local(m.First), r.local(m.Last)})
 	}
 	slices.SortStableFunc(all, func(a, b metric) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind)) })
@@ -35,25 +40,57 @@ func (r *request) catalog() []metric {
 }
 
 func (r *request) metrics() (reply, error) {
-	all := r.catalog()
-	return reply{json: map[string]any{"metrics": all}, table: func() *answer.Table {
+	prefix := r.text("prefix")
+	if r.err != nil {
+		return reply{}, r.err
+	}
+	metrics, truncated, err := r.Store.Metrics(r.ctx, func(name string, _ wire.Kind) bool { return strings.HasPrefix(name, prefix) })
+	if err != nil {
+		return reply{}, err
+	}
+	setMetrics, setsTruncated := r.Sets.Metrics(func(name string, _ bitmapagg.IDType) bool { return strings.HasPrefix(name, prefix) })
+	var bytes int64
+	for _, m := range metrics {
+		bytes += entryBytes(m.Name, m.Tags)
+	}
+	for _, m := range setMetrics {
+		bytes += entryBytes(m.Name, m.Tags)
+	}
+	if err := budget.Reserve(r.ctx, bytes); err != nil {
+		return reply{}, err
+	}
+	all := r.catalog(metrics, setMetrics)
+	list := struct {
+		Metrics   []metric `json:"metrics"`
+		Truncated bool     `json:"truncated,omitempty"`
+	}{all, truncated || setsTruncated}
+	return reply{json: list, truncated: list.Truncated, table: func() *answer.Table {
 		t := &answer.Table{Columns: []string{"name", "kind", "ids", "tags", "first", "last"}}
 		for _, m := range all {
 			t.Add(nil, m.Name, string(m.Kind), m.IDs, strings.Join(m.Tags, " "), m.First, m.Last)
 		}
 		return t
-	}}, r.err
+	}}, nil
+}
+
+// entryBytes is about what it takes to write one entry of the catalogue.
+func entryBytes(name string, tags []string) int64 {
+	bytes := 2*measureBytes + budget.EncodedTextBytes(name)
+	for _, tag := range tags {
+		bytes += 16 + budget.EncodedTextBytes(tag)
+	}
+	return bytes
 }
 
 var routeOfKind = map[wire.Kind]string{
 	wire.KindCounter: "/v1/sum", wire.KindGauge: "/v1/gauge", wire.KindHistogram: "/v1/quantiles", wire.KindSet: "/v1/distinct",
 }
 
-var separators = strings.NewReplacer(".", "_", "-", "_")
-
-// loosely makes fs.bytes and FS_BYTES one.
-func loosely(name string) string {
-	return separators.Replace(strings.ToLower(strings.TrimSpace(name)))
+// similar returns the metrics that a name may have been meant for.
+func (r *request) similar(name string) []metric {
+	name = strings.TrimSpace(name)
+	metrics, _ := r.Store.Similar(r.ctx, name) // an error that is being explained can do without
+	return r.catalog(metrics, r.Sets.Similar(name))
 }
 
 // explain adds the likely remedy to an error about an unknown metric or tag.
@@ -61,16 +98,15 @@ func (r *request) explain(err error, name string, kind wire.Kind, by []string, w
 	if !errors.Is(err, ask.ErrUnknown) {
 		return err
 	}
-	all := r.catalog()
-	find := func(name string) int {
-		return slices.IndexFunc(all, func(m metric) bool { return m.Name == name && m.Kind == kind })
+	exists := func(name string) func(metric) bool {
+		return func(m metric) bool { return m.Name == name && m.Kind == kind }
 	}
-	i := find(name)
+	similar := r.similar(name)
+	i := slices.IndexFunc(similar, exists(name))
 	if i < 0 {
-		for _, m := range all {
-			if loosely(m.Name) == loosely(name) {
-				return ask.Errorf(ask.ErrUnknown, "there is no %s named %.80q; ask %s about the %s %.80q", kind, name, routeOfKind[m.Kind], m.Kind, m.Name)
-			}
+		if len(similar) > 0 {
+			m := similar[0]
+			return ask.Errorf(ask.ErrUnknown, "there is no %s named %.80q; ask %s about the %s %.80q", kind, name, routeOfKind[m.Kind], m.Kind, m.Name)
 		}
 		feed := r.MetricsFeed()
 		if kind == wire.KindSet {
@@ -78,7 +114,7 @@ func (r *request) explain(err error, name string, kind wire.Kind, by []string, w
 		}
 		if feed.CatchingUp || feed.AsOf.IsZero() || feed.Stalled {
 			return fmt.Errorf("%w; the feed is behind, so it may not have been read yet", err)
-		} else if len(all) == 0 {
+		} else if r.Store.Empty() && r.Sets.Empty() {
 			return fmt.Errorf("%w; nothing is stored yet, and a batch shows after the next flush", err)
 		}
 		return fmt.Errorf("%w; /v1/metrics lists what there is", err)
@@ -89,8 +125,8 @@ func (r *request) explain(err error, name string, kind wire.Kind, by []string, w
 	}
 	for _, tag := range tags {
 		switch {
-		case slices.Contains(all[i].Tags, tag):
-		case tag == "host" && find(name+"_by_host") >= 0:
+		case slices.Contains(similar[i].Tags, tag):
+		case tag == "host" && slices.ContainsFunc(r.similar(name+"_by_host"), exists(name+"_by_host")):
 			return fmt.Errorf("%w; for hosts, ask about %s_by_host", err, name)
 		case slices.Contains([]string{"src_zone", "dst_zone", "cross_zone"}, tag):
 			return fmt.Errorf("%w; for links, map hosts and paths under zones in the configuration", err)

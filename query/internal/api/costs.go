@@ -40,6 +40,9 @@ func (r *request) report() (reply, error) {
 	from, to := r.month()
 	err := r.appraise(by, from, to, func(ctx context.Context, t billing.Traffic) (_ *answer.Completeness, _ int, err error) {
 		bill, err = t.Bill(ctx, by)
+		if err == nil {
+			err = reserveRows(r, bill.Rows, by, costBytes, func(p answer.Payer) map[string]string { return p.Tags })
+		}
 		return &bill.Completeness, len(bill.Rows), err
 	})
 	return covered(bill, bill.Completeness, bill.Table), err
@@ -54,6 +57,9 @@ func (r *request) datasets() (reply, error) {
 	from, to := r.span("", last(7*24*time.Hour))
 	err := r.appraise([]string{tag}, from, to, func(ctx context.Context, t billing.Traffic) (_ *answer.Completeness, _ int, err error) {
 		view, err = t.Datasets(ctx, name, tag, top)
+		if err == nil {
+			err = reserveRows(r, view.Rows, nil, costBytes, func(d *billing.Dataset) map[string]string { return d.Tags })
+		}
 		return &view.Completeness, len(view.Rows), err
 	})
 	return covered(view, view.Completeness, func() *answer.Table { return datasetTable(view, tag) }), err

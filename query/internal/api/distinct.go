@@ -53,6 +53,9 @@ func (r *request) distinct() (reply, error) {
 	if err != nil {
 		return reply{}, r.explain(err, q.Name, wire.KindSet, q.By, q.Where)
 	}
+	if err := reserveRows(r, a.Rows, q.By, measureBytes, func(row sets.Row) map[string]string { return row.Tags }); err != nil {
+		return reply{}, err
+	}
 	if q.Each != "" {
 		q.From, q.To = a.From, a.To
 	}

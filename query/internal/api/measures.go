@@ -60,6 +60,9 @@ func (r *request) measure(kind wire.Kind) (m measure, err error) {
 	if m.Answer, err = r.Store.Ask(r.ctx, q); err != nil {
 		return m, r.explain(err, q.Name, kind, q.By, q.Where)
 	}
+	if err := reserveRows(r, m.Rows, q.By, measureBytes, func(row store.Row) map[string]string { return row.Tags }); err != nil {
+		return m, err
+	}
 	m.by, m.timed = q.By, q.Step > 0
 	m.completeness = answer.Completeness{From: m.From, To: m.To}
 	if m.timed {

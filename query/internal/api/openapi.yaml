@@ -150,6 +150,7 @@ paths:
       summary: The metrics that have data, and their tags
       description: For a tag's values, ask about the metric with `by`.
       parameters:
+        - {name: prefix, in: query, description: Only the names that start so., schema: {type: string}}
         - $ref: "#/components/parameters/format"
       responses:
         "200":
@@ -160,6 +161,11 @@ paths:
                 type: object
                 required: [metrics]
                 properties:
+                  truncated:
+                    type: boolean
+                    description: |
+                      Present if there are more than 20,000 sets, or as many other metrics. The oldest are listed, and
+                      `prefix` finds the rest. With CSV, the header `Hicam-Truncated` says so.
                   metrics:
                     type: array
                     items:

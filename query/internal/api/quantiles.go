@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hicam/hicam/internal/answer"
+	"github.com/hicam/hicam/query/internal/budget"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -27,6 +28,13 @@ func (r *request) quantiles() (reply, error) {
 		Count     *big.Int            `json:"count"`
 		Quantiles map[string]*float64 `json:"quantiles"`
 		AtLeast   []string            `json:"at_least,omitempty"`
+	}
+	perRow := budget.MapBytes(len(names))
+	for _, name := range names {
+		perRow += 64 + 2*budget.EncodedTextBytes(name)
+	}
+	if err := budget.Reserve(r.ctx, perRow*int64(len(m.Rows))); err != nil {
+		return reply{}, err
 	}
 	rows := make([]row, len(m.Rows))
 	for i, in := range m.Rows {

@@ -87,7 +87,7 @@ func (t Traffic) collect(ctx context.Context, prices tariff, bill *answer.Bill) 
 		if !bill.To.Before(end) {
 			continue
 		}
-		a, err := t.between(bill.To, end).ask(ctx, t.withZones(by...), 0)
+		a, err := t.between(bill.To, end).askByLink(ctx, by)
 		if err != nil {
 			return nil, err
 		}

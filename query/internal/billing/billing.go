@@ -10,6 +10,7 @@ import (
 	"github.com/hicam/hicam/internal/answer"
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/budget"
 	"github.com/hicam/hicam/query/internal/folded"
 	"github.com/hicam/hicam/query/internal/store"
 	"github.com/hicam/hicam/wire"
@@ -21,7 +22,7 @@ const Metric = "fs.bytes"
 // Store is what billing needs of a store.Store.
 type Store interface {
 	folded.Store
-	Metrics() []store.Metric
+	Similar(ctx context.Context, name string) ([]store.Metric, error)
 }
 
 // Traffic is the part of Metric that a question is about.
@@ -53,21 +54,33 @@ func (t Traffic) between(from, to time.Time) Traffic {
 }
 
 // metric returns the catalogue's entry, or an empty one, about which Ask will complain.
-func (t Traffic) metric() store.Metric {
-	for _, m := range t.Store.Metrics() {
+func (t Traffic) metric(ctx context.Context) (store.Metric, error) {
+	similar, err := t.Store.Similar(ctx, Metric)
+	for _, m := range similar {
 		if m.Name == Metric && m.Kind == wire.KindCounter {
-			return m
+			return m, nil
 		}
 	}
-	return store.Metric{}
+	return store.Metric{}, err
 }
 
-// withZones adds to by the zone tags, if there are any. Without them, everything is unpriced.
-func (t Traffic) withZones(by ...string) []string {
-	for _, tag := range t.metric().Tags {
+// appraisalBytes is about what the sums and costs take that are made of one row.
+const appraisalBytes = 600
+
+// askByLink adds to by the zone tags, if there are any. Without them, everything is unpriced.
+func (t Traffic) askByLink(ctx context.Context, by []string, where ...ask.Matcher) (store.Answer, error) {
+	m, err := t.metric(ctx)
+	if err != nil {
+		return store.Answer{}, err
+	}
+	for _, tag := range m.Tags {
 		if (tag == "src_zone" || tag == "dst_zone") && !slices.Contains(by, tag) {
 			by = append(slices.Clip(by), tag)
 		}
 	}
-	return by
+	a, err := t.ask(ctx, by, 0, where...)
+	if err != nil {
+		return a, err
+	}
+	return a, budget.Reserve(ctx, int64(len(a.Rows))*appraisalBytes)
 }

@@ -94,7 +94,11 @@ func (s *survey) cold(ctx context.Context) ([]*Dataset, error) {
 	if len(s.Folded) > 0 {
 		s.Warnings = append(s.Warnings, "Those bytes were reads, so what looks cold may have been read.")
 	}
-	start, oldest := s.View.From, s.metric().First
+	m, err := s.metric(ctx)
+	if err != nil {
+		return nil, err
+	}
+	start, oldest := s.View.From, m.First
 	if !oldest.Before(start) {
 		return nil, nil
 	}
@@ -128,7 +132,11 @@ func (s *survey) cold(ctx context.Context) ([]*Dataset, error) {
 const shortlist = 1000
 
 func (s *survey) remote(ctx context.Context) ([]*Dataset, error) {
-	if m := s.metric(); m.Name != "" && !slices.Contains(m.Tags, "cross_zone") {
+	m, err := s.metric(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if m.Name != "" && !slices.Contains(m.Tags, "cross_zone") {
 		return nil, ask.Errorf(ask.ErrUnknown, `%s has no tag "cross_zone", which the remote view needs; map hosts and paths under zones in the configuration`, Metric)
 	}
 	n := min(max(s.top+1, shortlist), s.Config.Query.MaxRows)
@@ -160,7 +168,7 @@ func (s *survey) remote(ctx context.Context) ([]*Dataset, error) {
 }
 
 func (s *survey) describe(ctx context.Context, t Traffic, where ...ask.Matcher) (map[string]*Dataset, error) {
-	a, err := t.ask(ctx, t.withZones(s.tag, "op"), 0, append(where, readsOrWrites)...)
+	a, err := t.askByLink(ctx, []string{s.tag, "op"}, append(where, readsOrWrites)...)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package prom
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -34,50 +33,64 @@ type family struct {
 	tags           []string
 	first, last    int64
 
-	// These are made by nameTags, for the families that a query uses.
+	// These are made by nameTags, and shared by the families of one metric.
 	labelOf, tagOf map[string]string
+	renamed        []string // the tags that had to step aside
+
+	used bool
 }
 
-func (e *evaluation) catalog() []*family {
-	if e.families != nil {
-		return e.families
+// suffixes returns what each family of f's metric adds to its name.
+func (f *family) suffixes() []string {
+	switch f.kind {
+	case wire.KindHistogram:
+		return []string{bucketSuffix, countSuffix}
+	case wire.KindSet:
+		return []string{"", ":" + string(sets.Day), ":" + string(sets.Week), ":" + string(sets.Month), ":" + string(sets.Quarter)}
 	}
-	add := func(f family, suffix string, first, last time.Time) {
-		f.name, f.suffix, f.first, f.last = spell(f.sentAs, notInName)+suffix, suffix, first.UnixMilli(), last.UnixMilli()
-		e.families = append(e.families, &f)
-	}
-	for _, m := range e.Store.Metrics() {
-		f := family{sentAs: m.Name, kind: m.Kind, tags: m.Tags}
-		if m.Kind == wire.KindHistogram {
-			add(f, bucketSuffix, m.First, m.Last)
-			add(f, countSuffix, m.First, m.Last)
-		} else {
-			add(f, "", m.First, m.Last)
-		}
-	}
-	for _, m := range e.Sets.Metrics() {
-		f := family{sentAs: m.Name, kind: wire.KindSet, ids: m.IDs, period: sets.Day, tags: m.Tags}
-		add(f, "", m.First, m.Last)
-		for _, f.period = range []sets.Period{sets.Day, sets.Week, sets.Month, sets.Quarter} {
-			first, _ := f.period.Bounds(m.First, e.zone)
-			_, last := f.period.Bounds(m.Last.Add(-1), e.zone)
-			add(f, ":"+string(f.period), first, last)
-		}
-	}
-	slices.SortStableFunc(e.families, func(a, b *family) int { return cmp.Compare(a.name, b.name) })
-	return e.families
+	return []string{""}
 }
 
-var (
-	notInName  = regexp.MustCompile(`[^a-zA-Z0-9_:]`)
-	notInLabel = regexp.MustCompile(`[^a-zA-Z0-9_]`)
-)
+func (f *family) withSuffix(suffix string) *family {
+	view := *f
+	view.name, view.suffix = spell(f.sentAs, notInName)+suffix, suffix
+	return &view
+}
 
-func spell(name string, forbidden *regexp.Regexp) string {
-	if name != "" && name[0] >= '0' && name[0] <= '9' {
+// views returns all families of the metric that f describes.
+func (f *family) views(zone *time.Location) (families []*family) {
+	f.nameTags()
+	for _, suffix := range f.suffixes() {
+		view := f.withSuffix(suffix)
+		if f.kind == wire.KindSet {
+			view.period = cmp.Or(sets.Period(strings.TrimPrefix(suffix, ":")), sets.Day)
+			first, _ := view.period.Bounds(time.UnixMilli(f.first), zone)
+			_, last := view.period.Bounds(time.UnixMilli(f.last-1), zone)
+			view.first, view.last = first.UnixMilli(), last.UnixMilli()
+		}
+		families = append(families, view)
+	}
+	return families
+}
+
+func isDigit(c rune) bool { return c >= '0' && c <= '9' }
+
+func notInLabel(c rune) bool {
+	return !isDigit(c) && c != '_' && (c < 'a' || c > 'z') && (c < 'A' || c > 'Z')
+}
+
+func notInName(c rune) bool { return c != ':' && notInLabel(c) }
+
+func spell(name string, forbidden func(rune) bool) string {
+	if name != "" && isDigit(rune(name[0])) {
 		name = "_" + name
 	}
-	return forbidden.ReplaceAllString(name, "_")
+	return strings.Map(func(c rune) rune {
+		if forbidden(c) {
+			return '_'
+		}
+		return c
+	}, name)
 }
 
 // typeName is the value of typeLabel.
@@ -93,8 +106,8 @@ func (f *family) hasBounds() bool { return f.suffix == bucketSuffix }
 // hasData includes the ends, which costs at most a needless question.
 func (f *family) hasData(from, to int64) bool { return f.first <= to && f.last >= from }
 
-// nameTags gives each tag a label of its own, and returns those that had to step aside.
-func (f *family) nameTags() (renamed []string) {
+// nameTags gives each tag a label of its own.
+func (f *family) nameTags() {
 	f.labelOf, f.tagOf = map[string]string{}, map[string]string{}
 	taken := func(label string) bool {
 		return f.tagOf[label] != "" || label == nameLabel || label == sentAsLabel || label == typeLabel ||
@@ -112,22 +125,22 @@ func (f *family) nameTags() (renamed []string) {
 		}
 		label := spell(tag, notInLabel)
 		if taken(label) {
-			renamed = append(renamed, tag)
+			f.renamed = append(f.renamed, tag)
 		}
 		for taken(label) {
 			label += "_"
 		}
 		f.labelOf[tag], f.tagOf[label] = label, tag
 	}
-	return renamed
 }
 
-// use readies a family's labels.
+// use makes a family's labels known to the query.
 func (e *evaluation) use(f *family) {
-	if f.labelOf != nil {
+	if f.used {
 		return
 	}
-	for _, tag := range f.nameTags() {
+	f.used = true
+	for _, tag := range f.renamed {
 		e.warn("The tag %q of %s is the label %s, since %s is taken.", tag, f.name, f.labelOf[tag], spell(tag, notInLabel))
 	}
 	for _, label := range f.labelNames() {

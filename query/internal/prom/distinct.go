@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/budget"
 	"github.com/hicam/hicam/query/internal/sets"
 )
 
@@ -17,7 +18,10 @@ func (src source) setQuestion(group grouping, from, to int64) sets.Question {
 }
 
 func (e *evaluation) count(src source, q sets.Question) (sets.Answer, error) {
-	answer, err := e.Sets.Count(e.ctx, q)
+	// Only one answer is in use at a time, and what is kept of it is reserved as series and points.
+	counting, release := budget.Scope(e.ctx)
+	defer release()
+	answer, err := e.Sets.Count(counting, q)
 	if err == nil {
 		e.noteFeeds(src.kind, answer.From.UnixMilli(), answer.To.UnixMilli())
 	}

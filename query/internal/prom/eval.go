@@ -10,6 +10,7 @@ import (
 
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/budget"
 )
 
 // These set an evaluation's limits by query.max_rows. A stored row is in the range
@@ -25,27 +26,56 @@ type evaluation struct {
 	*server
 	notes
 	ctx         context.Context
+	abort       context.CancelCauseFunc
 	limits      config.QueryLimits
 	zone        *time.Location
 	now, window int64
 	asked       grid // for start() and end()
 
-	families []*family
+	families map[metricKey][]*family
+	listing  bool            // the request is for names or series, and not for figures
 	known    map[string]bool // the labels of the families used
 	interned map[string]*labels
 	points   int
-	rolledUp bool // some of the data read were coarser than the query
+	refusal  error // of memory
+	rolledUp bool  // some of the data read were coarser than the query
 }
 
+// newEvaluation returns one whose abort the caller must call in the end.
 func (s *server) newEvaluation(ctx context.Context, cfg *config.Config) *evaluation {
+	ctx, abort := context.WithCancelCause(ctx)
 	return &evaluation{
-		server: s, ctx: ctx, limits: cfg.Query, zone: cfg.Location(), now: s.Now().UnixMilli(), window: s.Window.Milliseconds(),
-		known: map[string]bool{}, interned: map[string]*labels{},
+		server: s, ctx: ctx, abort: abort, limits: cfg.Query, zone: cfg.Location(), now: s.Now().UnixMilli(), window: s.Window.Milliseconds(),
+		families: map[metricKey][]*family{}, known: map[string]bool{}, interned: map[string]*labels{},
 	}
 }
 
+// reserve takes memory until the answer has been written. If there is none, it ends the
+// evaluation, which the next call of spend notices, and the result is never sent.
+func (e *evaluation) reserve(bytes int64) bool {
+	if e.refusal == nil {
+		e.refusal = budget.Reserve(e.ctx, bytes)
+	}
+	if e.refusal != nil {
+		e.abort(e.refusal)
+	}
+	return e.refusal == nil
+}
+
+// bytesPerPoint covers a sample, and the copy that an operator or a subquery makes of it.
+const bytesPerPoint = 48
+
 // spend counts new points, of which operators make none, and checks all limits.
 func (e *evaluation) spend(points int) error {
+	if err := e.checkLimits(points); err != nil {
+		return err
+	}
+	e.reserve(int64(points) * bytesPerPoint)
+	return e.refusal
+}
+
+// checkLimits is spend for points that are not kept.
+func (e *evaluation) checkLimits(points int) error {
 	if e.points += points; e.points/pointsPerRow > e.limits.MaxRows {
 		return ask.Errorf(ask.ErrLimit, "the query takes more than %d points (%d times query.max_rows); use a longer step, fewer labels or narrower selectors",
 			e.limits.MaxRows*pointsPerRow, pointsPerRow)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/VictoriaMetrics/metricsql"
+
+	"github.com/hicam/hicam/query/internal/budget"
 )
 
 const (
@@ -23,6 +25,12 @@ func compareLabels(a, b *labels) int { return strings.Compare(a.key, b.key) }
 
 func (l *labels) clone() map[string]string { return maps.Clone(l.values) }
 
+// labelsBytes is about what a series takes in the maps that have it for a key.
+const labelsBytes = 128
+
+// noLabels stands for all series of an evaluation that has run out of memory.
+var noLabels = &labels{values: map[string]string{}}
+
 // intern keeps values, which the caller must not change afterwards.
 func (e *evaluation) intern(values map[string]string) *labels {
 	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
@@ -33,6 +41,10 @@ func (e *evaluation) intern(values map[string]string) *labels {
 	}
 	l := e.interned[key.String()]
 	if l == nil {
+		// The text is in the values and in the key, which has room to spare.
+		if !e.reserve(labelsBytes + budget.MapBytes(len(values)) + int64(key.Len()+key.Cap())) {
+			return noLabels
+		}
 		l = &labels{values, key.String()}
 		e.interned[l.key] = l
 	}

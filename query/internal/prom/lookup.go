@@ -9,6 +9,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/budget"
 	"github.com/hicam/hicam/query/internal/sets"
 	"github.com/hicam/hicam/query/internal/store"
 	"github.com/hicam/hicam/wire"
@@ -23,7 +24,7 @@ type lookup struct {
 }
 
 func (e *evaluation) newLookup(req *http.Request) (l lookup, err error) {
-	l.evaluation = e
+	l.evaluation, e.listing = e, true
 	if l.from, err = timeParam(req, "start", -longest); err != nil {
 		return l, err
 	}
@@ -36,8 +37,10 @@ func (e *evaluation) newLookup(req *http.Request) (l lookup, err error) {
 	if l.limit, err = limitParam(req); err != nil {
 		return l, err
 	}
-	if len(req.Form["match[]"]) == 0 && len(e.catalog()) > 0 {
-		l.matched = e.sources(nil)
+	if len(req.Form["match[]"]) == 0 {
+		if l.matched, err = e.sources(nil); err != nil {
+			return l, err
+		}
 	}
 	for _, text := range req.Form["match[]"] {
 		expr, err := parse(text)
@@ -52,8 +55,12 @@ func (e *evaluation) newLookup(req *http.Request) (l lookup, err error) {
 		if err != nil {
 			return l, err
 		}
-		l.matched = append(l.matched, e.sources(sel)...)
-		if err := e.spend(len(e.catalog())); err != nil {
+		sources, err := e.sources(sel)
+		if err != nil {
+			return l, err
+		}
+		l.matched = append(l.matched, sources...)
+		if err := e.spend(len(sources)); err != nil {
 			return l, err
 		}
 	}
@@ -72,7 +79,9 @@ func (l lookup) each(src source, group grouping, visit func(map[string]string)) 
 		l.noteFeeds(src.kind, from, to)
 		q := src.question(group, from, to)
 		q.Top = top
-		answer, err := l.Store.Ask(l.ctx, q)
+		asking, release := budget.Scope(l.ctx)
+		defer release()
+		answer, err := l.Store.Ask(asking, q)
 		if err != nil {
 			return err
 		}
@@ -81,7 +90,7 @@ func (l lookup) each(src source, group grouping, visit func(map[string]string)) 
 		}
 		return l.eachSeries(src, answer.Rows, func(store.Row) int64 { return to }, func(values map[string]string, _ []cell) error {
 			visit(values)
-			return l.spend(pointsPerRow)
+			return l.checkLimits(pointsPerRow)
 		})
 	}
 	// Whole periods have their counts ready, where a range would have to be united.
@@ -114,6 +123,13 @@ func (l lookup) exists(src source) (found bool, err error) {
 	return found, err
 }
 
+// addText adds a string to those that will be listed.
+func (e *evaluation) addText(found map[string]bool, text string) {
+	if !found[text] && e.reserve(64+int64(len(text))+budget.EncodedTextBytes(text)) {
+		found[text] = true
+	}
+}
+
 func (l lookup) list(found map[string]bool) (any, error) {
 	delete(found, "")
 	return truncate(l.evaluation, append([]string{}, slices.Sorted(maps.Keys(found))...), l.limit), nil
@@ -133,7 +149,7 @@ func (e *evaluation) labelNames(req *http.Request) (any, error) {
 		}
 		for _, name := range src.labelNames() {
 			if exists {
-				found[name] = true
+				e.addText(found, name)
 			}
 		}
 	}
@@ -151,10 +167,10 @@ func (e *evaluation) labelValues(req *http.Request) (any, error) {
 		if name == nameLabel {
 			var exists bool
 			if exists, err = l.exists(src); exists {
-				found[src.name] = true
+				e.addText(found, src.name)
 			}
 		} else if slices.Contains(src.labelNames(), name) {
-			err = l.each(src, grouping{names: []string{name}}, func(values map[string]string) { found[values[name]] = true })
+			err = l.each(src, grouping{names: []string{name}}, func(values map[string]string) { e.addText(found, values[name]) })
 		}
 		if err != nil {
 			return nil, err
@@ -188,6 +204,7 @@ func (e *evaluation) series(req *http.Request) (any, error) {
 	}
 	list := []map[string]string{}
 	for _, series := range slices.SortedFunc(maps.Keys(found), compareLabels) {
+		e.reserve(budget.EncodedBytes(series.values))
 		list = append(list, series.values)
 	}
 	return truncate(e, list, l.limit), nil

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/hicam/hicam/query/internal/budget"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -14,13 +15,30 @@ type description struct {
 	Unit string `json:"unit"`
 }
 
+// described returns the families that may have a name, or all if it is empty.
+func (e *evaluation) described(name string) ([]*family, error) {
+	if name != "" {
+		return e.similar(name)
+	}
+	e.listing = true
+	families, truncated, err := e.named(nil)
+	if truncated && err == nil {
+		err = e.tooManyMetrics()
+	}
+	return families, err
+}
+
 func (e *evaluation) metadata(req *http.Request) (any, error) {
 	limit, err := limitParam(req)
 	if err != nil && req.Form.Get("limit") != "-1" { // this route's way to say "all"
 		return nil, err
 	}
 	only, all := req.Form.Get("metric"), map[string][]description{}
-	for _, f := range e.catalog() {
+	families, err := e.described(only)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range families {
 		name, d := f.name, description{Type: string(f.kind)}
 		switch f.kind {
 		case wire.KindCounter:
@@ -33,6 +51,7 @@ func (e *evaluation) metadata(req *http.Request) (any, error) {
 			d.Type, d.Help = "gauge", fmt.Sprintf("Distinct members of %s (%s ids) in the %s. sum unites series.", f.sentAs, f.ids, f.period)
 		}
 		if f.suffix != countSuffix && (only == "" || only == name) && (limit == 0 || len(all) < limit || all[name] != nil) {
+			e.reserve(256 + budget.EncodedTextBytes(name) + 2*budget.EncodedTextBytes(d.Help))
 			all[name] = append(all[name], d)
 		}
 	}

@@ -36,7 +36,7 @@ type Options struct {
 const (
 	// apiLevel is the release of Prometheus whose parameters these routes take.
 	apiLevel = "2.55.0"
-	// maxRunning bounds memory, since each evaluation may hold its limit of points.
+	// Evaluations share the cores and the memory for questions, so more would only be refused more often.
 	maxRunning   = 4
 	maxBodyBytes = 1 << 20
 )
@@ -148,8 +148,11 @@ func (s *server) run(req *http.Request, answer func(*evaluation, *http.Request) 
 		return reply{}, context.Cause(ctx)
 	}
 	e := s.newEvaluation(ctx, cfg)
+	defer e.abort(nil)
 	data, err := answer(e, req)
-	if err != nil && ctx.Err() != nil {
+	if e.refusal != nil {
+		err = e.refusal
+	} else if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	return reply{Status: "success", Data: data, Warnings: e.warnings, Infos: e.infos}, err

@@ -10,6 +10,7 @@ import (
 	"github.com/VictoriaMetrics/metricsql"
 
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/budget"
 )
 
 func (e *evaluation) instantQuery(req *http.Request) (any, error) {
@@ -145,15 +146,22 @@ func (e *evaluation) encodePoints(r result, g grid) (map[*labels]*encoded, error
 			return nil, ask.Errorf(ask.ErrLimit, "the result has more than %d points (%d times query.max_rows); use a longer step, or aggregate",
 				e.limits.MaxRows*repliedPerRow, repliedPerRow)
 		}
+		var bytes int64
 		for _, s := range samples {
 			p := points[s.labels]
 			if p == nil {
+				bytes += labelsBytes + budget.EncodedBytes(s.values)
 				p = &encoded{}
 				points[s.labels] = p
 			} else if p.lastStep == i {
 				return nil, invalid("the result has two series with the labels %.300v; select one metric, or aggregate", s.values)
 			}
+			before := len(p.text)
 			p.text, p.lastStep = appendPoint(append(p.text, ','), g.at(i), s.value), i
+			bytes += 3 * int64(len(p.text)-before) // here, and in the encoder's buffer
+		}
+		if !e.reserve(bytes) {
+			return nil, e.refusal
 		}
 	}
 	return points, nil

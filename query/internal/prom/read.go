@@ -41,7 +41,10 @@ func (e *evaluation) read(expr *metricsql.MetricExpr, r rollup, g grid, h hint) 
 		return result{}, err
 	}
 	from := g.start - cmp.Or(r.span, max(lookback, g.step)) - e.window
-	sources := e.sources(append(sel, h.where...))
+	sources, err := e.sources(append(sel, h.where...))
+	if err != nil {
+		return result{}, err
+	}
 	// Names that clash stand in each other's way only while both have data.
 	inRange := slices.DeleteFunc(slices.Clone(sources), func(src source) bool { return !src.hasData(from, g.end()) })
 	if len(inRange) > 0 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/budget"
 	"github.com/hicam/hicam/query/internal/store"
 	"github.com/hicam/hicam/wire"
 )
@@ -43,7 +44,9 @@ func (e *evaluation) scan(out result, s scan, g grid) error {
 	}
 	q := s.question(s.group, from, to)
 	q.Step, q.Top = duration(step), s.top
-	answer, err := e.Store.Ask(e.ctx, q)
+	asking, release := budget.Scope(e.ctx)
+	defer release()
+	answer, err := e.Store.Ask(asking, q)
 	if errors.Is(err, ask.ErrLimit) && step < g.step && !g.instant && !s.byWindow {
 		return fmt.Errorf("%w. %s is read in steps of %s because its range is no multiple of the chart's step; in Grafana, use $__interval",
 			err, s.name, showDuration(step))

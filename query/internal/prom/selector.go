@@ -76,11 +76,16 @@ type source struct {
 }
 
 // sources returns the families that may have matching series. It warns of names that match nothing ever.
-func (e *evaluation) sources(sel selector) (sources []source) {
-	named := slices.DeleteFunc(slices.Clone(e.catalog()), func(f *family) bool { return !sel.names(f) })
-	if len(named) == 0 {
-		e.warnOfUnknownMetric(sel)
-		return nil
+func (e *evaluation) sources(sel selector) (sources []source, err error) {
+	named, truncated, err := e.named(sel)
+	if truncated && err == nil {
+		err = e.tooManyMetrics()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(named) == 0 && len(sel) > 0 {
+		return nil, e.warnOfUnknownMetric(sel)
 	}
 	found := map[string]bool{nameLabel: true, sentAsLabel: true, typeLabel: true}
 	for _, f := range named {
@@ -111,10 +116,10 @@ func (e *evaluation) sources(sel selector) (sources []source) {
 			e.warn("None of the selected metrics has a label %.80q.", m.Tag)
 		}
 	}
-	return sources
+	return sources, nil
 }
 
-func (e *evaluation) warnOfUnknownMetric(sel selector) {
+func (e *evaluation) warnOfUnknownMetric(sel selector) error {
 	// It may not have been read yet.
 	e.noteFeeds(wire.KindCounter, e.now, e.now)
 	e.noteFeeds(wire.KindSet, e.now, e.now)
@@ -126,14 +131,18 @@ func (e *evaluation) warnOfUnknownMetric(sel selector) {
 	}
 	if len(written) != 1 || sel[0].Tag != nameLabel || sel[0].Op != ask.Equal {
 		e.warn("No metric matches {%.300s}.", strings.Join(written, ", "))
-		return
+		return nil
 	}
 	name := sel[0].Value
+	similar, err := e.similar(name)
+	if err != nil {
+		return err
+	}
 	var related []string
-	for _, f := range e.catalog() {
+	for _, f := range similar {
 		base := strings.TrimSuffix(f.name, f.suffix)
 		if rest, ok := strings.CutPrefix(spell(name, notInName), base); ok && (strings.HasPrefix(rest, ":") ||
-			slices.Contains([]string{"", "_total", "_sum", countSuffix, bucketSuffix}, rest)) {
+			slices.Contains(append([]string{"", countSuffix, bucketSuffix}, wrongSuffixes...), rest)) {
 			related = append(related, f.name)
 		}
 	}
@@ -142,4 +151,5 @@ func (e *evaluation) warnOfUnknownMetric(sel selector) {
 	} else {
 		e.warn("There is no metric named %.300q, only %s.", name, strings.Join(related, ", "))
 	}
+	return nil
 }

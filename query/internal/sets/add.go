@@ -7,7 +7,7 @@ import (
 	"github.com/hicam/hicam/bitmapagg"
 )
 
-// A batch is members on their way to a shelf. Its sets are shared, so never changed.
+// A batch is members on their way to a shelf, by the keys of their series. Its sets are shared, so never changed.
 type batch map[series]*bitmapagg.Set
 
 // A heap is a batch whose series are still in parts.
@@ -86,6 +86,7 @@ func (s *Store) shelve(d *draft, t *set, id shelfID, b batch) error {
 	}
 	sh := t.edit(id)
 	sh.Runs, sh.Changed = append(sh.Runs, r), d.Clock
+	d.newHeld += r.held()
 	return nil
 }
 
@@ -96,7 +97,7 @@ func (s *Store) fresh(sh *shelf, b, known batch) (batch, error) {
 	if sh != nil && !sh.Loose {
 		runs = sh.Runs
 	}
-	l := s.packs.lease()
+	l := s.packs.lease(nil)
 	defer l.end()
 	fresh, had := make(batch, len(b)+1), uint64(0)
 	for key, members := range b {

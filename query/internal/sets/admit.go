@@ -28,6 +28,7 @@ type arrival struct {
 	Import  *wire.Import
 	Partial []byte
 
+	key     series
 	members *bitmapagg.Set
 }
 
@@ -91,6 +92,7 @@ func (c calendar) arrival(e *wire.Event) (a arrival, err error) {
 }
 
 func (a *arrival) decode() (err error) {
+	a.key = a.Series.key()
 	a.members, err = bitmapagg.Read(bytes.NewReader(a.Partial))
 	return err
 }

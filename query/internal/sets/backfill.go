@@ -26,7 +26,7 @@ func (s *Store) addPart(d *draft, t *set, a *arrival, at time.Time) error {
 	}
 	r, err := memoryRun(s.lastRun.Add(1), func(w *packWriter) error {
 		defer w.list(whole)
-		return w.add(a.Series, func() (uint64, error) {
+		return w.add(a.key, func() (uint64, error) {
 			_, err := w.Write(a.Partial)
 			return a.members.Count(), err
 		})
@@ -84,18 +84,19 @@ func (s *Store) replace(t *set, ids bitmapagg.IDType, id shelfID) error {
 	maps.Copy(replaced, sh.Replaced)
 	replaced[id.Series], sh.Replaced = id.Revision, replaced
 
-	l := s.packs.lease()
+	l := s.packs.lease(t)
 	defer l.end()
 	var kept, added []run
 	emptied := batch{} // these series stay, with no members, so that their 0 is published
 	for _, r := range sh.Runs {
 		hides, shows := false, false
-		err := l.each([]run{r}, func(p *piece) {
-			if p.series.has(id.Series) {
+		err := l.eachWithTags([]run{r}, func(p *piece, tags series) error {
+			if tags.has(id.Series) {
 				hides, emptied[p.series] = true, bitmapagg.New(ids)
 			} else {
 				shows = true
 			}
+			return nil
 		})
 		if err != nil {
 			return err

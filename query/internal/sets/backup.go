@@ -17,16 +17,16 @@ func (s *Store) Backup(ctx context.Context, dir string) error {
 		return err
 	}
 	done := map[uint64]bool{}
-	for r := range st.files {
+	for file := range st.files {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if !done[r.ID] {
-			if err := linkOrCopy(s.packs.path(r.ID), filepath.Join(dir, runsDir, runFile(r.ID))); err != nil {
+		if !done[file] {
+			if err := linkOrCopy(s.packs.path(file), filepath.Join(dir, runsDir, runFile(file))); err != nil {
 				return err
 			}
 		}
-		done[r.ID] = true
+		done[file] = true
 	}
 	return writeState(s.fs, dir, st)
 }

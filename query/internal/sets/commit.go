@@ -107,6 +107,9 @@ func (s *Store) apply(ctx context.Context, r record) (*draft, error) {
 	defer s.countWork(time.Now())
 	d := s.state.draft()
 	d.Checkpoint, d.Revision = r.Checkpoint, r.Revision
+	if err := s.keepLongTags(d, r.Arrivals); err != nil {
+		return nil, err
+	}
 	// Imports come first, so that what they void is not piled up below.
 	for i := range r.Arrivals {
 		if a := &r.Arrivals[i]; a.Import != nil {
@@ -120,7 +123,7 @@ func (s *Store) apply(ctx context.Context, r record) (*draft, error) {
 		if live[at] == nil {
 			live[at] = heap{}
 		}
-		live[at][a.Series] = append(live[at][a.Series], a.members)
+		live[at][a.key] = append(live[at][a.key], a.members)
 	}
 	for i := range r.Arrivals {
 		a := &r.Arrivals[i]
@@ -148,6 +151,8 @@ func (s *Store) apply(ctx context.Context, r record) (*draft, error) {
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}
+		delete(live, at)
+		s.spillDraft(ctx, d)
 	}
 	return d, nil
 }

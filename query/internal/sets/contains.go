@@ -21,7 +21,7 @@ func (s *Store) Contains(ctx context.Context, sel Selection, member string) (Mem
 	if _, err := bitmapagg.New(sc.IDs).Contains(member); err != nil {
 		return Membership{}, ask.Errorf(ask.ErrInvalid, "member: %v", err)
 	}
-	f := finder{scope: sc, lease: s.packs.lease(), member: member, answers: map[shelfID]bool{}}
+	f := finder{scope: sc, lease: s.packs.lease(sc.set), member: member, answers: map[shelfID]bool{}}
 	m := Membership{Coverage: sc.Coverage}
 	from, to := sc.From, sc.To
 	if !sc.byWindow {
@@ -68,14 +68,14 @@ func (f *finder) in(ctx context.Context, id shelfID) bool {
 	found, known := f.answers[id]
 	if !known && f.err == nil {
 		if f.err = ctx.Err(); f.err == nil {
-			found, f.err = f.search(f.set.Shelves[id])
+			found, f.err = f.search(ctx, f.set.Shelves[id])
 		}
 		f.answers[id] = found
 	}
 	return found && f.err == nil
 }
 
-func (f *finder) search(sh *shelf) (bool, error) {
+func (f *finder) search(ctx context.Context, sh *shelf) (bool, error) {
 	defer f.lease.end()
 	if !sh.Loose { // the whole may spare a look in each of many series
 		pieces, err := f.lease.pieces(sh.Runs, whole)
@@ -86,7 +86,7 @@ func (f *finder) search(sh *shelf) (bool, error) {
 			return found, err
 		}
 	}
-	rows, _, err := f.rows(f.lease, sh, nil)
+	rows, _, err := f.rows(ctx, f.lease, sh, nil)
 	if err != nil {
 		return false, err
 	}

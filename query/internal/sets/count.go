@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/budget"
 )
 
 // Count answers with all that was committed when it began. A row that is one period
@@ -50,6 +51,9 @@ func (s *Store) Count(ctx context.Context, q Question) (Answer, error) {
 				if err := q.checkSize(len(counts)+1, periods, c.Query.MaxRows); err != nil {
 					return Answer{}, err
 				}
+				if err := budget.Reserve(ctx, rowBytes+int64(len(row)+8*periods)); err != nil {
+					return Answer{}, err
+				}
 				counts[row] = make([]uint64, periods)
 			}
 			counts[row][i] = n
@@ -58,12 +62,16 @@ func (s *Store) Count(ctx context.Context, q Question) (Answer, error) {
 
 	answer := Answer{Coverage: sc.Coverage}
 	for _, row := range rank(counts, q.Top) {
+		tags := row.tags()
+		if err := budget.Reserve(ctx, budget.MapBytes(len(tags))+int64(periods)*rowBytes); err != nil {
+			return Answer{}, err
+		}
 		for i, n := range counts[row] {
 			start := sc.From
 			if q.Each != "" {
 				start = bounds[i].start(c.zone)
 			}
-			answer.Rows = append(answer.Rows, Row{row.tags(), start, n})
+			answer.Rows = append(answer.Rows, Row{tags, start, n})
 		}
 	}
 	return answer, nil
@@ -134,11 +142,11 @@ func (s *Store) Overlap(ctx context.Context, first, second Selection, progress f
 	}
 	t := s.newTally(ctx, c, progress)
 	defer t.end()
-	l := s.packs.lease()
-	defer l.end()
 	var cohorts []group
 	for _, sc := range []*scope{a, b} {
-		groups, err := sc.groups(l, sc.cover(sc.first, sc.end), nil)
+		l := s.packs.lease(sc.set)
+		defer l.end()
+		groups, err := sc.groups(ctx, l, sc.cover(sc.first, sc.end), nil)
 		if err != nil {
 			return Overlap{}, err
 		}

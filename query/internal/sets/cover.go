@@ -2,8 +2,11 @@ package sets
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
+
+	"github.com/hicam/hicam/query/internal/budget"
 )
 
 // days returns those that have data, in order.
@@ -58,18 +61,25 @@ type group struct {
 
 // groups sorts the matching pieces of some shelves by the tags that rowOf leaves
 // of their series. If rowOf is nil, all are one row.
-func (sc *scope) groups(l *lease, ids []shelfID, rowOf func(series) series) (map[series]group, error) {
+func (sc *scope) groups(ctx context.Context, l *lease, ids []shelfID, rowOf func(series) series) (map[series]group, error) {
 	groups := map[series]group{}
 	for _, id := range ids {
 		sh := sc.set.Shelves[id]
-		rows, members, err := sc.rows(l, sh, rowOf)
+		sorting, release := budget.Scope(ctx)
+		rows, members, err := sc.rows(sorting, l, sh, rowOf)
+		release()
 		if err != nil {
 			return nil, err
 		}
 		// Series that add up to the whole share no member, as where each user has one region.
 		tight, apart := id.Kind != window && !sh.Loose, members == sh.count()
 		for row, pieces := range rows {
-			g := groups[row]
+			g, known := groups[row]
+			if !known {
+				if err := budget.Reserve(ctx, 2*rowBytes+int64(len(row))); err != nil {
+					return nil, err
+				}
+			}
 			g.disjoint = g.pieces == nil && tight &&
 				(apart || !slices.ContainsFunc(pieces, func(p *piece) bool { return p.series != pieces[0].series }))
 			g.pieces = append(g.pieces, pieces...)
@@ -79,21 +89,29 @@ func (sc *scope) groups(l *lease, ids []shelfID, rowOf func(series) series) (map
 	return groups, nil
 }
 
+// rowBytes is about what a row takes in the maps of a count, besides its tags.
+const rowBytes = 100
+
 // rows is groups for one shelf. A row that has all of its series is given the whole.
 // Members is the sum of the series that it looked at, matching or not.
-func (sc *scope) rows(l *lease, sh *shelf, rowOf func(series) series) (_ map[series][]*piece, members uint64, err error) {
+func (sc *scope) rows(ctx context.Context, l *lease, sh *shelf, rowOf func(series) series) (_ map[series][]*piece, members uint64, err error) {
 	rows, all := map[series][]*piece{}, true
 	var row series
 	if sh.Loose || sc.tests != nil || rowOf != nil {
-		err = l.each(sh.Runs, func(p *piece) {
-			if members += p.members; !sc.matches(p.series) {
+		err = l.walk(sh.Runs, sc.tests != nil || rowOf != nil, func(p *piece, tags series) error {
+			members += p.members
+			if !sc.matches(tags) {
 				all = false
-				return
+				return nil
 			}
 			if rowOf != nil {
-				row = rowOf(p.series)
+				row = rowOf(tags)
 			}
 			rows[row] = append(rows[row], p)
+			if len(rows[row]) > 1 {
+				return nil
+			}
+			return budget.Reserve(ctx, 2*rowBytes+int64(len(row)))
 		})
 	}
 	if err == nil && all && len(rows) <= 1 && !sh.Loose {

@@ -137,7 +137,7 @@ func TestDamageIsAnErrorThatNamesTheFile(t *testing.T) {
 	flip := func(r *rig, name string, at func(size int64) int64) {
 		data, err := vfs.ReadFile(r.disk, name)
 		r.must(err)
-		data[at(int64(len(data)))] ^= 2
+		data[at(int64(len(data)))] ^= 1
 		r.must(vfs.WriteFile(r.disk, name, data))
 	}
 	eachRun := func(r *rig, do func(name string)) {
@@ -146,16 +146,25 @@ func TestDamageIsAnErrorThatNamesTheFile(t *testing.T) {
 			do(filepath.Join("/sets/runs", name))
 		}
 	}
+	flipInEachRun := func(r *rig, at func(size int64) int64) {
+		for _, sh := range r.state.shelves {
+			for _, run := range sh.Runs {
+				if run.Data == nil {
+					flip(r, r.packs.path(run.file()), func(int64) int64 { return run.Offset + at(run.Size) })
+				}
+			}
+		}
+	}
 	for want, damage := range map[string]func(*rig){
 		"/sets/state is damaged":           func(r *rig) { flip(r, "/sets/state", func(size int64) int64 { return size / 2 }) },
 		"/sets/state has format version 3": func(r *rig) { flip(r, "/sets/state", func(int64) int64 { return 4 }) },
 		`lacks the file "state"`:           func(r *rig) { r.must(r.disk.Remove("/sets/state")) },
 		".run is missing":                  func(r *rig) { eachRun(r, func(name string) { r.must(r.disk.Remove(name)) }) },
 		".run is damaged": func(r *rig) {
-			eachRun(r, func(name string) { flip(r, name, func(size int64) int64 { return size - 14 }) })
+			flipInEachRun(r, func(size int64) int64 { return size - 14 })
 		},
 		".run, the partial at byte 5": func(r *rig) {
-			eachRun(r, func(name string) { flip(r, name, func(int64) int64 { return 30 }) })
+			flipInEachRun(r, func(int64) int64 { return 30 })
 		},
 	} {
 		r := newRig(t, bitmapagg.Hash64, "2026-12-25T10:00:00Z")

@@ -33,6 +33,9 @@ func (c calendar) expired(id shelfID, sh *shelf) bool {
 		return c.windowExpired(id)
 	case Day:
 		return id.Day < c.oldest
+	case longTags:
+		_, end := Quarter.around(id.Day)
+		return end < c.oldest // a day late, for the last day's windows
 	case imported:
 		age := c.clock.Running.Sub(sh.Import.At)
 		return id.Day < c.oldest || age > incompleteImportsKept || sh.Import.Complete && age > completeImportsKept

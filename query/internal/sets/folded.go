@@ -19,22 +19,23 @@ func (s *Store) FoldedTags(ctx context.Context, sel Selection, tags []string) ([
 		return nil, err
 	}
 	var found []string
-	look := func(p *piece) {
-		if !strings.Contains(string(p.series), ask.Other) {
-			return
+	look := func(_ *piece, its series) error {
+		if !strings.Contains(string(its), ask.Other) {
+			return nil
 		}
-		for tag, value := range p.series.all {
+		for tag, value := range its.all {
 			if ask.IsFolded(value) && slices.Contains(tags, tag) && !slices.Contains(found, tag) {
 				found = append(found, strings.Clone(tag))
 			}
 		}
+		return nil
 	}
-	l := s.packs.lease()
+	l := s.packs.lease(sc.set)
 	for _, id := range sc.cover(sc.first, sc.end) {
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
-		err := l.each(sc.set.Shelves[id].Runs, look)
+		err := l.eachWithTags(sc.set.Shelves[id].Runs, look)
 		l.end()
 		if err != nil {
 			return nil, err

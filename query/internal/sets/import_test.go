@@ -64,8 +64,8 @@ func TestAnImportThatIsRefusedSaysWhy(t *testing.T) {
 		wantReply(t, h, query, body, want)
 	}
 	wantReply(t, h, "name=users&day=2026-12-24", []byte("alice\nbob\n"), "400 invalid partial")
-	if r.wantCount(r.over("2020-01-01", "2026-12-24"), 0); len(r.Metrics()) != 1 {
-		t.Error(r.Metrics())
+	if r.wantCount(r.over("2020-01-01", "2026-12-24"), 0); len(r.all()) != 1 {
+		t.Error(r.all())
 	}
 }
 

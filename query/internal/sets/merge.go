@@ -3,7 +3,6 @@ package sets
 import (
 	"cmp"
 	"context"
-	"io"
 	"maps"
 	"math"
 	"slices"
@@ -12,6 +11,7 @@ import (
 // A merge makes one run of some of a shelf's.
 type merge struct {
 	place
+	from   *set // as it was when the merge was planned
 	inputs []run
 	// tighten is set if the inputs were all the runs of a loose period.
 	tighten bool
@@ -28,7 +28,7 @@ func (s *Store) idle(at place, sh *shelf) []run {
 
 func (s *Store) newMerge(at place, inputs []run) *merge {
 	size := total(inputs, func(r run) int64 { return r.Size })
-	return &merge{place: at, inputs: inputs, toFile: size >= s.limits.file, output: s.lastRun.Add(1)}
+	return &merge{place: at, from: s.state.Sets[at.set], inputs: inputs, toFile: size >= s.limits.file, output: s.lastRun.Add(1)}
 }
 
 const anyWeight = math.MaxInt64
@@ -39,6 +39,9 @@ func (s *Store) plan(at place, sh *shelf, limit int64) *merge {
 		return nil
 	}
 	runs := s.idle(at, sh)
+	if at.shelf.Kind == longTags {
+		runs = slices.DeleteFunc(runs, func(r run) bool { return r.Size >= maxTagsMerge })
+	}
 	rest := total(runs, run.weight)
 	// A commit leaves this to upkeep, which then does it once for a burst of imports.
 	if sh.Loose && len(runs) == len(sh.Runs) && limit == anyWeight {
@@ -48,9 +51,9 @@ func (s *Store) plan(at place, sh *shelf, limit int64) *merge {
 	}
 	// A run should outweigh all the lighter ones together, this many times. Looking a
 	// member up in one more run costs as much as dozens of rewrites, but nothing is
-	// looked up in an import.
+	// looked up in an import, and long tags only in a directory.
 	ratio := int64(4)
-	if at.shelf.Kind == imported {
+	if at.shelf.Kind == imported || at.shelf.Kind == longTags {
 		ratio = 1
 	}
 	slices.SortFunc(runs, heaviestFirst)
@@ -66,7 +69,7 @@ func heaviestFirst(a, b run) int { return cmp.Compare(b.weight(), a.weight()) }
 
 // perform writes the merged run. It needs no lock.
 func (s *Store) perform(ctx context.Context, m *merge) (run, error) {
-	l := s.packs.lease()
+	l := s.packs.lease(m.from)
 	defer l.end()
 	pieces := map[series][]*piece{}
 	var all []*piece
@@ -86,7 +89,7 @@ func (s *Store) perform(ctx context.Context, m *merge) (run, error) {
 				return err
 			}
 		}
-		if len(pieces) == 1 && sumMembers(wholes) == sumMembers(all) {
+		if m.shelf.Kind == longTags || len(pieces) == 1 && sumMembers(wholes) == sumMembers(all) {
 			w.list(whole)
 			return nil
 		}
@@ -102,12 +105,8 @@ func (m *merge) write(ctx context.Context, w *packWriter, key series, pieces []*
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	// A partial has its own checksums, so damage is still found in the copy.
 	if len(pieces) == 1 && pieces[0].size < 16<<20 {
-		return w.add(key, func() (uint64, error) {
-			_, err := io.CopyN(w, io.NewSectionReader(pieces[0], 0, pieces[0].size), pieces[0].size)
-			return pieces[0].members, err
-		})
+		return w.addCopy(key, pieces[0])
 	}
 	src, err := unite(m.set.IDs, pieces)
 	if err != nil {
@@ -128,7 +127,7 @@ func (s *Store) finish(d *draft, m *merge, merged run) error {
 	}
 	if next.Runs = []run{merged}; m.tighten && total(others, run.weight) <= s.limits.leftover {
 		next.Loose, next.Changed = false, d.Clock
-		if err := s.addRuns(&next, others); err != nil {
+		if err := s.addRuns(d.Sets[m.set], &next, others); err != nil {
 			return err
 		}
 	} else {
@@ -136,12 +135,13 @@ func (s *Store) finish(d *draft, m *merge, merged run) error {
 		slices.SortFunc(next.Runs, heaviestFirst) // so most lookups end early
 	}
 	d.edit(m.set).Shelves[m.shelf] = &next
+	d.newHeld += merged.held()
 	return nil
 }
 
 // addRuns adds what is new in the runs to a period that is not loose.
-func (s *Store) addRuns(sh *shelf, runs []run) error {
-	l := s.packs.lease()
+func (s *Store) addRuns(t *set, sh *shelf, runs []run) error {
+	l := s.packs.lease(t)
 	defer l.end()
 	var pieces []*piece
 	if err := l.each(runs, func(p *piece) { pieces = append(pieces, p) }); err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"slices"
 
 	"github.com/hicam/hicam/internal/uvarints"
 )
@@ -20,7 +19,7 @@ const (
 // for the whole, which may be the same bytes as the only other.
 //
 //	"HSET" | version u8 | partial... | directory | its length u64 | its CRC-32 (IEEE) u32
-//	directory, in uvarints: count, then by ascending series: series, offset, size, members
+//	directory, in uvarints: count, then by ascending key: the series' key, offset, size, members
 type pack struct {
 	run    uint64
 	name   string
@@ -72,15 +71,4 @@ func (p *pack) find(s series) *piece {
 		}
 	}
 	return nil
-}
-
-// visible yields the pieces of all series but the whole and those with hidden tags.
-func (p *pack) visible(hidden []series) func(func(*piece) bool) {
-	return func(yield func(*piece) bool) {
-		for i := range len(p.pieces) - 1 {
-			if !slices.ContainsFunc(hidden, p.pieces[i].series.has) && !yield(&p.pieces[i]) {
-				return
-			}
-		}
-	}
 }

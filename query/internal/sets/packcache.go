@@ -3,6 +3,7 @@ package sets
 import (
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"sync"
 
@@ -19,12 +20,19 @@ type packCache struct {
 	mu     sync.Mutex
 	budget int64
 	bytes  int64
-	open   map[uint64]*cachedPack
+	open   map[location]*cachedPack
 	clock  uint64
+}
+
+// A location is where a run starts. A spill may give a run another.
+type location struct {
+	file   uint64
+	offset int64
 }
 
 type cachedPack struct {
 	*pack
+	at       location
 	file     vfs.File
 	users    int
 	lastUsed uint64
@@ -35,30 +43,31 @@ func runFile(id uint64) string { return fmt.Sprintf("%016x.run", id) }
 func (c *packCache) path(id uint64) string { return filepath.Join(c.dir, runFile(id)) }
 
 func (c *packCache) acquire(r run) (*cachedPack, error) {
-	if p := c.use(r.ID, nil); p != nil {
+	at := location{r.file(), r.Offset}
+	if p := c.use(at, nil); p != nil {
 		return p, nil
 	}
-	f, err := c.fs.Open(c.path(r.ID))
+	f, err := c.fs.Open(c.path(at.file))
 	if err != nil {
 		return nil, err
 	}
-	p, err := openPack(r.ID, c.path(r.ID), f, r.Size)
+	p, err := openPack(r.ID, c.path(at.file), io.NewSectionReader(f, at.offset, r.Size), r.Size)
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	return c.use(r.ID, &cachedPack{pack: p, file: f}), nil
+	return c.use(at, &cachedPack{pack: p, at: at, file: f}), nil
 }
 
 // use returns the cached pack or else, having cached it, opened, which may be nil.
-func (c *packCache) use(id uint64, opened *cachedPack) *cachedPack {
+func (c *packCache) use(at location, opened *cachedPack) *cachedPack {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	p := c.open[id]
+	p := c.open[at]
 	switch {
 	case p == nil && opened == nil:
 		return nil
 	case p == nil:
-		p, c.open[id], c.bytes = opened, opened, c.bytes+opened.bytes
+		p, c.open[at], c.bytes = opened, opened, c.bytes+opened.bytes
 	case opened != nil:
 		_ = opened.file.Close() // only read
 	}
@@ -89,15 +98,17 @@ func (c *packCache) release(packs map[uint64]*cachedPack) {
 
 func (c *packCache) drop(p *cachedPack) {
 	_ = p.file.Close() // only read
-	delete(c.open, p.run)
+	delete(c.open, p.at)
 	c.bytes -= p.bytes
 }
 
 // remove deletes a file that nobody uses.
 func (c *packCache) remove(id uint64) error {
 	c.mu.Lock()
-	if p := c.open[id]; p != nil {
-		c.drop(p)
+	for at, p := range c.open {
+		if at.file == id {
+			c.drop(p)
+		}
 	}
 	c.mu.Unlock()
 	return c.fs.Remove(c.path(id))

@@ -48,6 +48,14 @@ func (w *packWriter) list(s series) {
 	w.run.Whole = w.members
 }
 
+// addCopy does not check the piece. A partial has its own checksums, so damage is still found in the copy.
+func (w *packWriter) addCopy(s series, p *piece) error {
+	return w.add(s, func() (uint64, error) {
+		_, err := io.CopyN(w, io.NewSectionReader(p, 0, p.size), p.size)
+		return p.members, err
+	})
+}
+
 func (w *packWriter) addSource(ctx context.Context, s series, src bitmapagg.Source) error {
 	return w.add(s, func() (uint64, error) {
 		if members, ok := src.(*bitmapagg.Set); ok {
@@ -83,21 +91,29 @@ func memoryRun(id uint64, fill func(*packWriter) error) (run, error) {
 	return r, err
 }
 
-// fileRun syncs the file and not its name. After an error, the file is garbage like any other.
-func (c *packCache) fileRun(id uint64, fill func(*packWriter) error) (run, error) {
-	f, err := c.fs.Create(c.path(id))
+func (c *packCache) fileRun(id uint64, fill func(*packWriter) error) (r run, err error) {
+	err = c.create(id, func(out io.Writer) error {
+		r, err = writePack(out, id, fill)
+		return err
+	})
+	return r, err
+}
+
+// create syncs the file and not its name. After an error, the file is garbage like any other.
+func (c *packCache) create(file uint64, write func(io.Writer) error) error {
+	f, err := c.fs.Create(c.path(file))
 	if err != nil {
-		return run{}, err
+		return err
 	}
 	out := bufio.NewWriterSize(io.NewOffsetWriter(f, 0), 64<<10)
-	r, err := writePack(out, id, fill)
+	err = write(out)
 	if err == nil {
 		err = out.Flush()
 	}
 	if err == nil {
 		err = f.Sync()
 	}
-	return r, errors.Join(err, f.Close())
+	return errors.Join(err, f.Close())
 }
 
 // batchRun returns a run in memory of a batch that has its whole.

@@ -21,7 +21,7 @@ const (
 // A piece is one series' members in one pack.
 type piece struct {
 	pack         *pack
-	series       series
+	series       series // its key
 	offset, size int64
 	members      uint64
 	opened       atomic.Pointer[openPiece]

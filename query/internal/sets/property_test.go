@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,6 +23,7 @@ const (
 var (
 	allSeries = []tags{
 		{}, {"region": "eu"}, {"region": "us"}, {"region": "eu", "os": "ios"}, {"region": "eu", "os": "web"}, {"os": "web"},
+		{"region": "eu", "os": strings.Repeat("long", maxKeyBytes/4)}, {"os": strings.Repeat("long", maxKeyBytes/4)},
 	}
 	// The first has a day without a midnight on 2026-09-06.
 	zones = []string{"America/Santiago", "UTC", "Asia/Kolkata"}

@@ -3,14 +3,17 @@ package sets
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/hicam/hicam/sink"
 	"github.com/hicam/hicam/wire"
 )
 
-const publishBatch = 1000
+// Events are written this many at a time, or as soon as their tags have this size.
+const (
+	publishBatch      = 1000
+	publishBatchBytes = 4 << 20
+)
 
 // Publish writes the ready counts that have changed as distinct events, at that
 // interval and until ctx ends. One process may do so for a set of topics, and only
@@ -71,37 +74,14 @@ func (p *publisher) round(ctx context.Context) (err error) {
 			}
 		}
 	}()
-	var events []wire.Event
-	for i, at := range due {
-		counts, err := p.counts(st.Sets[at.set].Shelves[at.shelf])
-		if err != nil {
+	var pending publishQueue
+	for _, at := range due {
+		if err := p.publishPeriod(ctx, &pending, st.Sets[at.set], at, c, revision); err != nil {
 			return err
 		}
-		first, end := at.shelf.Kind.around(at.shelf.Day)
-		from, to := first.start(c.zone), end.start(c.zone)
-		for key, n := range counts {
-			// The series without tags could not be told from the whole.
-			if sent, ok := p.sent[at][key]; key != "" && (!ok || sent != n) {
-				events = append(events, wire.Event{
-					Kind: wire.KindDistinct, Name: at.set.Name, IDs: at.set.IDs.String(), Tags: key.tags(), Period: string(at.shelf.Kind),
-					WindowStart: from.UnixMilli(), WindowMS: to.Sub(from).Milliseconds(), Value: int64(n), Revision: revision,
-				})
-			}
-		}
-		if end > c.today {
-			p.sent[at] = counts
-		} else {
-			delete(p.sent, at)
-		}
-		if len(events) >= publishBatch || i == len(due)-1 {
-			for chunk := range slices.Chunk(events, publishBatch) {
-				if err := p.out.send(ctx, chunk); err != nil {
-					return err
-				}
-				p.metrics.published.Add(float64(len(chunk)))
-			}
-			events = events[:0]
-		}
+	}
+	if err := p.flush(ctx, &pending); err != nil {
+		return err
 	}
 	// This is not logged. If it is lost, the counts are merely written again.
 	p.writing.Lock()
@@ -109,6 +89,62 @@ func (p *publisher) round(ctx context.Context) (err error) {
 	d := p.state.draft()
 	d.Published = st.Clock
 	p.install(d)
+	return nil
+}
+
+// A publishQueue is the events that have yet to be written.
+type publishQueue struct {
+	events   []wire.Event
+	tagBytes int
+}
+
+func (p *publisher) publishPeriod(ctx context.Context, pending *publishQueue, t *set, at place, c calendar, revision int64) error {
+	l := p.packs.lease(t)
+	defer l.end()
+	sh := t.Shelves[at.shelf]
+	counts := map[series]uint64{whole: sh.count()}
+	if err := l.each(sh.Runs, func(found *piece) { counts[found.series] += found.members }); err != nil {
+		return err
+	}
+	first, end := at.shelf.Kind.around(at.shelf.Day)
+	from, to := first.start(c.zone), end.start(c.zone)
+	for key, n := range counts {
+		// The series without tags could not be told from the whole.
+		if sent, ok := p.sent[at][key]; key == "" || ok && sent == n {
+			continue
+		}
+		tags, err := l.tags(key)
+		if err != nil {
+			return err
+		}
+		pending.events = append(pending.events, wire.Event{
+			Kind: wire.KindDistinct, Name: at.set.Name, IDs: at.set.IDs.String(), Tags: tags.tags(), Period: string(at.shelf.Kind),
+			WindowStart: from.UnixMilli(), WindowMS: to.Sub(from).Milliseconds(), Value: int64(n), Revision: revision,
+		})
+		pending.tagBytes += len(tags)
+		if len(pending.events) == publishBatch || pending.tagBytes >= publishBatchBytes {
+			if err := p.flush(ctx, pending); err != nil {
+				return err
+			}
+		}
+	}
+	if end > c.today {
+		p.sent[at] = counts
+	} else {
+		delete(p.sent, at)
+	}
+	return nil
+}
+
+func (p *publisher) flush(ctx context.Context, pending *publishQueue) error {
+	if len(pending.events) == 0 {
+		return nil
+	}
+	if err := p.out.send(ctx, pending.events); err != nil {
+		return err
+	}
+	p.metrics.published.Add(float64(len(pending.events)))
+	*pending = publishQueue{}
 	return nil
 }
 
@@ -136,12 +172,4 @@ func (s *Store) nextRevision(ctx context.Context, c calendar) (int64, error) {
 	revision := max(s.revisionTime(c).UnixMicro(), s.state.Revision+1)
 	_, err := s.enter(ctx, record{Checkpoint: s.state.Checkpoint, Revision: revision})
 	return revision, err
-}
-
-// counts returns those of a period that is not loose.
-func (s *Store) counts(sh *shelf) (map[series]uint64, error) {
-	l := s.packs.lease()
-	defer l.end()
-	counts := map[series]uint64{whole: sh.count()}
-	return counts, l.each(sh.Runs, func(p *piece) { counts[p.series] += p.members })
 }

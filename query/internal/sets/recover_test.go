@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -94,12 +95,17 @@ func TestDamageToAnyOtherFileGivesTheRightCountOrAnError(t *testing.T) {
 		return err
 	}
 	r.must(use(closed.Reboot(nil), "intact"))
-	for _, file := range closed.Reboot(nil).Files() {
+	files := closed.Reboot(nil).Files()
+	for _, file := range files {
 		for _, harm := range vfstest.Harms(rng, 4) {
 			disk, when := closed.Reboot(nil), fmt.Sprint(file, " ", harm.Name)
 			r.must(harm.Apply(disk, file))
 			err := use(disk, when)
-			if err != nil && !strings.Contains(err.Error(), filepath.Base(file)) {
+			// Merges and spills copy a partial unread, so its damage may be found in a new file.
+			named := func(name string) bool {
+				return (name == file || !slices.Contains(files, name)) && strings.Contains(err.Error(), filepath.Base(name))
+			}
+			if err != nil && !slices.ContainsFunc(append(disk.Files(), file), named) {
 				t.Errorf("%s: the error does not name the file: %v", when, err)
 			}
 			if err != nil {

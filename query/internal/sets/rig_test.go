@@ -159,6 +159,11 @@ func (r *rig) count(sel Selection) uint64 {
 	return answer.Rows[0].Count
 }
 
+func (r *rig) all() []Metric {
+	list, _ := r.Metrics(func(string, bitmapagg.IDType) bool { return true })
+	return list
+}
+
 func (r *rig) wantCount(sel Selection, want uint64) {
 	r.t.Helper()
 	if got := r.count(sel); got != want {

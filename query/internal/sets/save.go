@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hicam/hicam/internal/vfs"
 )
@@ -22,7 +23,7 @@ import (
 // The version covers the log and the runs too.
 const (
 	stateMagic = "HSTA"
-	version    = 1
+	version    = 2
 
 	stateFile, runsDir, logDir = "state", "runs", "log"
 )
@@ -54,12 +55,12 @@ func readState(fsys vfs.FS, dir string) (*state, error) {
 	}
 	start, end := len(stateMagic)+1, len(data)-4
 	switch {
-	case end >= start && string(data[:start-1]) == stateMagic && data[start-1] != version:
-		return nil, fmt.Errorf("%s has format version %d, and this release reads version %d", name, data[start-1], version)
+	case end >= start && string(data[:start-1]) == stateMagic && (data[start-1] == 0 || data[start-1] > version):
+		return nil, fmt.Errorf("%s has format version %d, and this release reads up to version %d", name, data[start-1], version)
 	case end < start || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]):
 		return nil, fmt.Errorf("%s is damaged: it fails its checksum; restore a backup", name)
 	}
-	st := new(state)
+	st := &state{version: data[start-1]}
 	if err := gob.NewDecoder(bytes.NewReader(data[start:end])).Decode(st); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -82,17 +83,20 @@ func newState(fsys vfs.FS, dir string) (*state, error) {
 			return nil, fmt.Errorf("%s has sets but lacks the file %q; restore a backup", dir, stateFile)
 		}
 	}
-	st := new(state)
+	st := &state{version: version}
 	return st, writeState(fsys, dir, st)
 }
 
 // save writes the current state, and frees the files and the log that it makes needless.
 func (s *Store) save() error {
 	if s.state != s.saved {
+		began := time.Now()
 		if err := writeState(s.fs, s.opts.Dir, s.state); err != nil {
 			return err
 		}
-		s.saved, s.unsavedWork = s.state, 0
+		s.saved = s.state
+		// However large the state, saving it is then a fifth of the work at most.
+		s.unsavedWork = min(0, maxUnsavedWork-4*time.Since(began))
 	}
 	return errors.Join(s.log.Trim(s.saved.LogEnd), s.sweep())
 }
@@ -105,9 +109,9 @@ func (s *Store) sweep() error {
 	s.mu.Unlock()
 	wanted, size := map[uint64]bool{}, int64(0)
 	for _, st := range slices.Compact(states) {
-		for r := range st.files {
-			if !wanted[r.ID] {
-				wanted[r.ID], size = true, size+r.Size
+		for file, bytes := range st.files {
+			if !wanted[file] {
+				wanted[file], size = true, size+bytes
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package sets
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -21,6 +22,8 @@ type state struct {
 	// Clock counts states. What changed up to Published has been published.
 	Clock, Published uint64
 	Revision         int64 // the highest that a distinct event was given
+
+	version byte // of the file that it was read from
 }
 
 type setID struct {
@@ -40,11 +43,12 @@ type set struct {
 const (
 	window   Period = "window"
 	imported Period = "import"
+	longTags Period = "tags" // see longtags.go
 )
 
 type shelfID struct {
 	Kind Period
-	Day  day // a period's first, or an import's
+	Day  day // a period's first, an import's, or the first of a quarter with long tags
 
 	StartMS, WidthMS int64 // of a window
 
@@ -92,11 +96,18 @@ type run struct {
 	Size    int64
 	Members uint64   // in all its partials
 	Whole   uint64   // in that of the whole
-	Data    []byte   // nil if it is a file
+	Data    []byte   // nil if it is in a file
 	Hidden  []series // this shelf no longer takes the series that have one of these sets of tags
+
+	// These are zero unless it shares its file with other runs; see moveToFile.
+	File             uint64
+	FileSize, Offset int64
 
 	pack *pack // of Data
 }
+
+// file returns the number of the file that the run is in.
+func (r run) file() uint64 { return cmp.Or(r.File, r.ID) }
 
 func (r *run) openData() (err error) {
 	r.pack, err = openPack(r.ID, "a run in the state", bytes.NewReader(r.Data), r.Size)
@@ -167,6 +178,8 @@ type draft struct {
 	edited map[setID]*set
 	// replaced counts the events that a replacement had voided before they came.
 	replaced int
+	// newHeld is the memory of the runs that it has gained since it last spilled.
+	newHeld int64
 }
 
 func (st *state) draft() *draft {
@@ -189,14 +202,22 @@ func (d *draft) edit(id setID) *set {
 	return d.edited[id]
 }
 
-// files yields the runs that are files, some more than once.
-func (st *state) files(yield func(run) bool) {
-	for _, t := range st.Sets {
-		for _, sh := range t.Shelves {
-			for _, r := range sh.Runs {
-				if r.Data == nil && !yield(r) {
-					return
-				}
+func (st *state) shelves(yield func(place, *shelf) bool) {
+	for setID, t := range st.Sets {
+		for id, sh := range t.Shelves {
+			if !yield(place{setID, id}, sh) {
+				return
+			}
+		}
+	}
+}
+
+// files yields the number and size of each run's file, some more than once.
+func (st *state) files(yield func(file uint64, size int64) bool) {
+	for _, sh := range st.shelves {
+		for _, r := range sh.Runs {
+			if r.Data == nil && !yield(r.file(), cmp.Or(r.FileSize, r.Size)) {
+				return
 			}
 		}
 	}

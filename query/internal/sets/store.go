@@ -80,6 +80,7 @@ type Store struct {
 
 	mu      sync.Mutex
 	state   *state // set with both locks held
+	names   nameIndex
 	pinned  map[*state]int
 	changed chan struct{} // closed when the state is replaced
 
@@ -113,8 +114,8 @@ func open(opts Options, fsys vfs.FS, lim limits) (_ *Store, err error) {
 	}
 	s := &Store{
 		opts: opts, fs: fsys, limits: lim, metrics: newMetrics(opts.Metrics), turns: newTurns(),
-		packs:  &packCache{fs: fsys, dir: filepath.Join(opts.Dir, runsDir), budget: opts.MemoryBytes / 2, open: map[uint64]*cachedPack{}},
-		pinned: map[*state]int{}, changed: make(chan struct{}), wake: make(chan struct{}, 1), stop: func() {},
+		packs: &packCache{fs: fsys, dir: filepath.Join(opts.Dir, runsDir), budget: opts.MemoryBytes / 2, open: map[location]*cachedPack{}},
+		names: nameIndex{}, pinned: map[*state]int{}, changed: make(chan struct{}), wake: make(chan struct{}, 1), stop: func() {},
 	}
 	if err := fsys.MakeDir(s.packs.dir); err != nil {
 		return nil, err
@@ -124,12 +125,14 @@ func open(opts Options, fsys vfs.FS, lim limits) (_ *Store, err error) {
 	}
 	s.state = s.saved
 	s.lastRun.Store(s.state.LastRun)
-	if err := s.sweep(); err != nil {
-		return nil, err
+	for id := range s.state.Sets {
+		s.names.update(id, true)
 	}
-	if err := s.openLog(); err != nil {
-		s.packs.close()
-		return nil, err
+	for _, step := range []func() error{s.upgrade, s.sweep, s.openLog} {
+		if err := step(); err != nil {
+			s.packs.close()
+			return nil, err
+		}
 	}
 	s.startClock()
 	s.expire()
@@ -158,6 +161,9 @@ func (s *Store) install(d *draft) {
 	next.LastRun = s.lastRun.Load()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for id := range d.edited {
+		s.names.update(id, next.Sets[id] != nil)
+	}
 	close(s.changed)
 	s.state, s.changed = &next, make(chan struct{})
 }
@@ -189,18 +195,4 @@ func (s *Store) pin() (st *state, unpin func()) {
 func (s *Store) Checkpoint() []byte {
 	st, _ := s.current()
 	return slices.Clone(st.Checkpoint)
-}
-
-// Metrics lists the sets that have data, by name and id type.
-func (s *Store) Metrics() []Metric {
-	st, _ := s.current()
-	zone := s.opts.Config().Location()
-	var list []Metric
-	for id, t := range st.Sets {
-		if t.hasData() {
-			list = append(list, Metric{id.Name, id.IDs, append([]string{}, t.Tags...), t.first.start(zone), t.end.start(zone)})
-		}
-	}
-	slices.SortFunc(list, func(a, b Metric) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.IDs, b.IDs)) })
-	return list
 }

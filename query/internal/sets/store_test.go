@@ -52,8 +52,8 @@ func TestQuestionsThatCannotBeAnsweredSayWhy(t *testing.T) {
 
 	r.ids = bitmapagg.Integer
 	r.commit(r.event(r.now(), nil, span(0, 7)))
-	if _, err := r.Count(t.Context(), Question{Selection: users}); !errors.Is(err, ask.ErrInvalid) || len(r.Metrics()) != 2 {
-		t.Errorf("two id types: %v, %v", err, r.Metrics())
+	if _, err := r.Count(t.Context(), Question{Selection: users}); !errors.Is(err, ask.ErrInvalid) || len(r.Similar("Users")) != 2 {
+		t.Errorf("two id types: %v, %v", err, r.Similar("Users"))
 	}
 	r.wantCount(Selection{Name: "users", IDs: bitmapagg.Integer}, 7)
 }
@@ -167,8 +167,8 @@ func TestUpkeepExpiresAndFreesFilesByItself(t *testing.T) {
 		ctx, stop := context.WithTimeout(t.Context(), saveEvery+time.Second)
 		defer stop()
 		r.keepUp(ctx)
-		if after, _ := r.disk.List("/sets/runs"); len(before) == 0 || len(after) > 0 || len(r.Metrics()) > 0 {
-			t.Errorf("of the files %v, %v are left, and the sets %v", before, after, r.Metrics())
+		if after, _ := r.disk.List("/sets/runs"); len(before) == 0 || len(after) > 0 || len(r.names) > 0 {
+			t.Errorf("of the files %v, %v are left, and the sets %v", before, after, r.names)
 		}
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/budget"
 )
 
 const (
@@ -52,9 +53,11 @@ func (t *tally) rows(sc *scope, ids []shelfID, rowOf func(series) series) (map[s
 	if len(ids) == 1 && !sc.byWindow && sc.tests == nil && rowOf == nil && !sc.set.Shelves[ids[0]].Loose {
 		return map[series]uint64{"": sc.set.Shelves[ids[0]].count()}, nil // with no file opened
 	}
-	l := t.store.packs.lease()
+	l := t.store.packs.lease(sc.set)
 	defer l.end()
-	byRow, err := sc.groups(l, ids, rowOf)
+	grouping, release := budget.Scope(t.ctx)
+	defer release()
+	byRow, err := sc.groups(grouping, l, ids, rowOf)
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,7 @@
 package sets
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"time"
 )
 
@@ -20,7 +18,9 @@ func (s *Store) keepUp(ctx context.Context) {
 	defer save.Stop()
 	failed := map[place]bool{} // left alone until the next tick
 	for ctx.Err() == nil {
-		if m, unpin := s.startJob(failed); m != nil {
+		if s.mergeLight(ctx, failed) {
+			s.nudge()
+		} else if m, unpin := s.startJob(failed); m != nil {
 			if err := s.doJob(ctx, m, unpin); err != nil {
 				s.report(ctx, err)
 				failed[m.place] = true
@@ -55,6 +55,41 @@ func (s *Store) report(ctx context.Context, err error) {
 		s.metrics.upkeepFailures.Inc()
 		s.opts.Logger.Error("the set store's upkeep failed, and will be tried again", "error", err)
 	}
+}
+
+// mergeLight does many of the merges that are too light for a job each, and reports whether
+// more may be due. A job looks at every shelf, and retention loosens three of each set at once.
+func (s *Store) mergeLight(ctx context.Context, failed map[place]bool) (more bool) {
+	const maxMerges = 1000
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	var merges []*merge
+	var weight int64
+	for at, sh := range s.state.shelves {
+		m := s.plan(at, sh, anyWeight)
+		if m == nil || failed[at] || total(m.inputs, run.weight) > s.limits.quick/64 {
+			continue
+		}
+		merges = append(merges, m)
+		weight += total(m.inputs, run.weight)
+		more = len(merges) == maxMerges || weight > s.limits.quick
+		if more {
+			break
+		}
+	}
+	if len(merges) == 0 {
+		return false
+	}
+	d := s.state.draft()
+	for _, m := range merges {
+		if err := s.mergeNow(ctx, d, m); err != nil {
+			s.report(ctx, err)
+			failed[m.place] = true
+		}
+	}
+	s.install(d)
+	s.report(ctx, s.spill(ctx))
+	return more
 }
 
 // startJob takes on the lightest merge that is due, if there is one.
@@ -121,39 +156,6 @@ func (s *Store) mergeNow(ctx context.Context, d *draft, m *merge) error {
 	if err != nil {
 		return err
 	}
+	defer s.spillDraft(ctx, d)
 	return s.finish(d, m, merged)
-}
-
-// spill moves the largest runs in memory to files, if they are past their limit.
-func (s *Store) spill(ctx context.Context) error {
-	var held int64
-	for _, t := range s.state.Sets {
-		held += t.held
-	}
-	if held <= s.limits.held {
-		return nil
-	}
-	var merges []*merge
-	for setID, t := range s.state.Sets {
-		for id, sh := range t.Shelves {
-			at := place{setID, id}
-			if runs := slices.DeleteFunc(s.idle(at, sh), func(r run) bool { return r.Data == nil }); len(runs) > 0 {
-				merges = append(merges, s.newMerge(at, runs))
-			}
-		}
-	}
-	slices.SortFunc(merges, func(a, b *merge) int { return cmp.Compare(total(b.inputs, run.held), total(a.inputs, run.held)) })
-	d := s.state.draft()
-	defer s.install(d)
-	for _, m := range merges {
-		if held <= s.limits.held/2 {
-			break
-		}
-		m.toFile = true
-		if err := s.mergeNow(ctx, d, m); err != nil {
-			return err
-		}
-		held -= total(m.inputs, run.held)
-	}
-	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/budget"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -22,15 +23,14 @@ func (s *Store) Ask(ctx context.Context, q Question) (answer Answer, err error) 
 	if q.To.Before(q.From) || q.Step < 0 || q.Top < 0 {
 		return answer, ask.Errorf(ask.ErrInvalid, "the range must not end before it starts, and step and top must not be negative")
 	}
-	metric, err := s.catalogue.id(q.Name, q.Kind)
-	if err != nil {
-		return answer, err
-	}
 	c, start := s.Config(), time.Now()
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(c.Query.Timeout), ask.Errorf(ask.ErrLimit,
-		"the question took longer than query.timeout, which is %v; ask for a shorter range or fewer tags", c.Query.Timeout))
+	ctx, cancel := withTimeout(ctx, c)
 	defer cancel()
 	err = s.admission.run(ctx, func() error {
+		metric, err := s.metricID(ctx, q.Name, q.Kind)
+		if err != nil {
+			return err
+		}
 		return s.db.snapshot(ctx, func(ctx context.Context, tx *sql.Tx) error {
 			r := request{Question: q, store: s, tx: tx, limits: c.Query, plan: plan{identity: s.identity, metric: metric, kind: q.Kind}}
 			answer, err = r.answer(ctx, c.Location())
@@ -54,6 +54,11 @@ func (s *Store) Ask(ctx context.Context, q Question) (answer Answer, err error) 
 	return Answer{}, err
 }
 
+func withTimeout(ctx context.Context, c *config.Config) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, time.Duration(c.Query.Timeout), ask.Errorf(ask.ErrLimit,
+		"the question took longer than query.timeout, which is %v; ask for a shorter range or fewer tags", c.Query.Timeout))
+}
+
 // A request is a question being answered.
 type request struct {
 	Question
@@ -61,6 +66,8 @@ type request struct {
 	store  *Store
 	tx     *sql.Tx
 	limits config.QueryLimits
+	// textBytes is the size of the tags' values that have been fetched.
+	textBytes int64
 }
 
 func (r *request) answer(ctx context.Context, loc *time.Location) (Answer, error) {
@@ -82,13 +89,19 @@ func (r *request) answer(ctx context.Context, loc *time.Location) (Answer, error
 		return answer, err
 	}
 	detail := shape{step: r.steps.length > 0, bounds: r.kind == wire.KindHistogram, last: true}
+	fetching, release := budget.Scope(ctx)
+	defer release()
 	var cells []cell
 	if r.Top == 0 || len(r.by) == 0 {
-		cells, answer.Total, err = r.all(ctx, detail)
+		cells, answer.Total, err = r.all(fetching, detail)
 	} else {
-		cells, answer.Total, err = r.top(ctx, detail)
+		cells, answer.Total, err = r.top(fetching, detail)
 	}
 	if err != nil {
+		return Answer{}, err
+	}
+	budget.Release(fetching, r.textBytes) // the texts outlive the cells, in the rows
+	if err := budget.Reserve(ctx, r.textBytes+r.rowBytes(cells)); err != nil {
 		return Answer{}, err
 	}
 	answer.Rows = r.rows(cells)

@@ -66,7 +66,7 @@ func generate(decoded bool, visit func([]wire.Event)) (p *platform, rows int) {
 // the generator again, so that its totals take no memory until the peaks are read.
 func BenchmarkStore(b *testing.B) {
 	f := openFixture(b, cmp.Or(*benchDir, b.TempDir()), "query: {timeout: 10m}", *benchMemory, noon)
-	fill := len(f.Metrics()) == 0
+	fill := len(f.all()) == 0
 	// Garbage is collected by hand, and the store is charged for its share of what was allocated.
 	gc := debug.SetGCPercent(-1)
 	var cpu, gcCPU, slowest, stored float64

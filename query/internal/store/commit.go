@@ -39,9 +39,6 @@ func (s *Store) load() error {
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return err
 	}
-	if err := s.catalogue.load(context.Background(), s.db.sql); err != nil {
-		return err
-	}
 	var archived int64
 	if err := s.db.sql.QueryRow("SELECT coalesce(max(epoch), 0) FROM archived").Scan(&archived); err != nil {
 		return err
@@ -49,6 +46,8 @@ func (s *Store) load() error {
 	loaded.Epoch = max(loaded.Epoch, s.state.Epoch, archived) + 1
 	s.state, s.noted, s.stale = loaded, map[metricSpan]bool{}, false
 	clear(s.words.salts)
+	s.forgetMetrics()
+	s.catalogue.advance(s.state)
 	s.setCheckpoint(checkpoint)
 	return nil
 }
@@ -115,9 +114,12 @@ func (s *Store) write(events []wire.Event, checkpoint []byte) error {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	e := encoder{Store: s, loc: s.Config().Location(), drafts: map[metricKey]*draftMetric{}}
+	e := encoder{Store: s, loc: s.Config().Location()}
 	for slice := range slices.Chunk(events, commitSlice) {
-		rows := e.encode(slice)
+		rows, err := e.encode(ctx, tx, slice)
+		if err != nil {
+			return err
+		}
 		if err := conn.Raw(func(conn any) error { return e.appendAll(conn.(driver.Conn), rows) }); err != nil {
 			return err
 		}
@@ -135,7 +137,7 @@ func (s *Store) write(events []wire.Event, checkpoint []byte) error {
 	}
 	s.stale = false
 	s.db.committed(s.state.Seq)
-	s.catalogue.update(e.drafts)
+	s.catalogue.advance(s.state)
 	s.setCheckpoint(checkpoint)
 	s.metrics.events.Add(float64(len(events) - len(e.skipped)))
 	if len(e.skipped) > 0 {

@@ -77,12 +77,16 @@ func (s *Store) DaysWithoutData(ctx context.Context, name string, from, to time.
 		return missing, nil
 	}
 	asked = span{dayOf(asked.start, loc).start, dayOf(asked.stop-1, loc).stop}
-	ids := "0"
-	for _, id := range s.catalogue.ids(name) {
-		ids += fmt.Sprint(", ", id)
-	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(c.Query.Timeout))
 	defer cancel()
+	metrics, err := s.metricIDs(ctx, name)
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell which days have no data: %w", err)
+	}
+	ids := "0"
+	for _, id := range metrics {
+		ids += fmt.Sprint(", ", id)
+	}
 	var spans []tierSpan
 	if err := s.db.lease(ctx, func(ctx context.Context, db *sql.DB) (err error) {
 		spans, err = readSpans(ctx, db, fmt.Sprintf("metric IN (%s) AND %s", ids, asked.overlapSQL()))

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -14,11 +15,12 @@ import (
 type encoder struct {
 	*Store
 	loc     *time.Location
-	drafts  map[metricKey]*draftMetric
 	day     span // the last one used
 	daySalt uint64
 	pending []pending
 	skipped []*wire.Event
+
+	recentTags [1024]recentTag
 
 	// What is to be written.
 	series     []series
@@ -43,21 +45,30 @@ type metricSpan struct {
 }
 
 type catalogueRow struct {
-	metric *draftMetric
+	metric *metric
 	tag    string
 	place  int32
 }
 
 // encode adds the events to e.series, in the order in which they compress best.
-func (e *encoder) encode(events []wire.Event) []*series {
+func (e *encoder) encode(ctx context.Context, tx querier, events []wire.Event) ([]*series, error) {
+	metricOf, metrics, err := e.findMetrics(ctx, tx, events)
+	if err != nil {
+		return nil, err
+	}
 	e.series = slices.Grow(e.series[:0], len(events))
 	for i := range events {
-		if !e.add(&events[i]) {
+		if metricOf[i] == nil {
 			e.skipped = append(e.skipped, &events[i])
+		} else {
+			e.add(metricOf[i], &events[i])
 		}
 		if len(e.pending) == maxPending || i == len(events)-1 {
 			e.findIDs()
 		}
+	}
+	for _, m := range metrics {
+		e.written.put(m.metricKey, m, m.bytes)
 	}
 	sorted := make([]*series, len(e.series))
 	for i := range sorted {
@@ -72,23 +83,29 @@ func (e *encoder) encode(events []wire.Event) []*series {
 		}
 		return cmp.Compare(a.ids[0], b.ids[0])
 	})
-	return sorted
+	return sorted, nil
 }
 
-// add reports false for an event that no reducer would have written.
-func (e *encoder) add(event *wire.Event) bool {
-	window := span{event.WindowStart, event.WindowStart + event.WindowMS}
-	if event.WindowMS <= 0 || event.WindowMS > 2*dayMS || window.stop <= window.start || !allTime.holds(window) ||
-		event.Name == "" || !utf8.ValidString(event.Name) || !slices.Contains(kinds, event.Kind) {
-		return false
+// maxNoted bounds Store.noted. A span that it has forgotten is written twice, which changes no answer.
+const maxNoted = 64 << 10
+
+func (e *encoder) noteSpan(m *metric, window span) {
+	m.lastSpan, m.lastEpoch = window, e.state.Epoch
+	key := metricSpan{m.id, window}
+	if e.noted[key] {
+		return
 	}
-	m := e.draft(metricKey{event.Name, event.Kind}, window)
-	if window != m.lastSpan {
-		m.lastSpan, m.extent = window, span{min(m.extent.start, window.start), max(m.extent.stop, window.stop)}
-		if key := (metricSpan{m.id, window}); !e.noted[key] {
-			e.noted[key] = true
-			e.newSpans = append(e.newSpans, key)
-		}
+	if len(e.noted) == maxNoted {
+		clear(e.noted)
+	}
+	e.noted[key] = true
+	e.newSpans = append(e.newSpans, key)
+}
+
+func (e *encoder) add(m *metric, event *wire.Event) {
+	window := span{event.WindowStart, event.WindowStart + event.WindowMS}
+	if window != m.lastSpan || m.lastEpoch != e.state.Epoch {
+		e.noteSpan(m, window)
 	}
 	if window.start < e.day.start || window.start >= e.day.stop {
 		e.day = dayOf(window.start, e.loc)
@@ -104,13 +121,12 @@ func (e *encoder) add(event *wire.Event) bool {
 		}
 	}
 	e.pending = append(e.pending, p)
-	return true
 }
 
 // pending is what the last few series have in place of ids. They are looked up
 // together, so that the waits for memory overlap.
 type pending struct {
-	metric  *draftMetric
+	metric  *metric
 	day     span
 	salt    uint64
 	columns [tagColumns]digest

@@ -1,12 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/big"
 	"slices"
 
 	"github.com/hicam/hicam/query/internal/ask"
+	"github.com/hicam/hicam/query/internal/budget"
 	"github.com/hicam/hicam/wire"
 )
 
@@ -23,9 +25,8 @@ type cell struct {
 // bucketsPerRow is how many buckets a histogram's rows may have on average, at query.max_rows.
 const bucketsPerRow = 4
 
-// bytesPerCell is what the budget must have for each cell of one answer: a few are
-// built at once, in the part that DuckDB leaves.
-const bytesPerCell = 2500
+// bytesPerCell is about what a cell takes until it has become a row, besides its texts.
+const bytesPerCell = 300
 
 // fetch returns the cells that a clause leaves of the sums, or the first few, and the total of all.
 func (r *request) fetch(ctx context.Context, s shape, clause string, first int) (cells []cell, total *big.Int, err error) {
@@ -33,7 +34,8 @@ func (r *request) fetch(ctx context.Context, s shape, clause string, first int) 
 	if s.bounds {
 		limit *= bucketsPerRow
 	}
-	room := int(r.store.MemoryBytes / bytesPerCell)
+	// The driver holds the whole result before any of it can be reserved.
+	room := int(r.store.MemoryBytes / 2500)
 	limit = min(limit, room)
 	if first == 0 || first > limit {
 		first = limit + 1
@@ -60,10 +62,21 @@ func (r *request) fetch(ctx context.Context, s shape, clause string, first int) 
 		SELECT *, (SELECT sum(value) FROM sums), (SELECT count(*) FROM kept) AS n FROM kept WHERE n <= %d
 		UNION ALL (SELECT *, 0, %d FROM kept WHERE (SELECT count(*) FROM kept) > %[6]d LIMIT 1)`,
 		r.sumsSQL(s), columns, r.eachColumn(", t%d"), clause, first, limit, limit+1)
-	err = eachRow(ctx, r.tx, query, append(dest, &total, &count), func() { cells = append(cells, c) }, r.patterns...)
+	var refusal error
+	err = eachRow(ctx, r.tx, query, append(dest, &total, &count), func() {
+		if cells == nil && refusal == nil && count <= limit {
+			refusal = budget.Reserve(ctx, int64(count)*int64(bytesPerCell+16*len(r.by)))
+			if refusal == nil {
+				cells = make([]cell, 0, count)
+			}
+		}
+		if cells != nil {
+			cells = append(cells, c)
+		}
+	}, r.patterns...)
 	switch {
-	case err != nil:
-		return nil, nil, err
+	case err != nil || refusal != nil:
+		return nil, nil, cmp.Or(err, refusal)
 	case count > room:
 		return nil, nil, errAnswerTooLarge
 	case count > limit && s.bounds:
@@ -93,15 +106,21 @@ func (r *request) name(ctx context.Context, cells []cell) error {
 		for ids := range slices.Chunk(slices.Compact(ids), (8<<10)/len(places)) {
 			var key wordKey
 			var text string
-			query := fmt.Sprintf("SELECT place, id, text FROM %s AND %s", r.wordsSQL(places...), idsSQL(ids))
+			var bytes int64
+			query := fmt.Sprintf("SELECT place, id, text FROM %s AND %s", r.wordsSQL(places...), idsSQL("id", ids))
 			if err := eachRow(ctx, r.tx, query, []any{&key.place, &key.id, &text}, func() {
 				texts[key] = text
-				room -= int64(len(text))
+				bytes += int64(len(text))
 			}); err != nil {
 				return err
 			}
+			room -= bytes
 			if room < 0 {
 				return errAnswerTooLarge
+			}
+			r.textBytes += bytes
+			if err := budget.Reserve(ctx, bytes); err != nil {
+				return err
 			}
 		}
 	}
@@ -116,14 +135,14 @@ func (r *request) name(ctx context.Context, cells []cell) error {
 	return nil
 }
 
-// idsSQL selects some ids, which are sorted.
-func idsSQL(ids []int64) string {
+// idsSQL selects the rows that have one of some ids, which are sorted, in a column.
+func idsSQL(column string, ids []int64) string {
 	// A short list is tested within the scan, so that only the texts that pass are decompressed.
-	test := "list_contains('[%s]'::BIGINT[], id)"
+	test := "list_contains('[%[4]s]'::BIGINT[], %[1]s)"
 	if len(ids) > 64 {
-		test = "id IN (SELECT unnest('[%s]'::BIGINT[]))"
+		test = "%[1]s IN (SELECT unnest('[%[4]s]'::BIGINT[]))"
 	}
-	return fmt.Sprintf("id BETWEEN %d AND %d AND "+test, ids[0], ids[len(ids)-1], numbersSQL(ids))
+	return fmt.Sprintf("%s BETWEEN %d AND %d AND "+test, column, ids[0], ids[len(ids)-1], numbersSQL(ids))
 }
 
 type wordKey struct {

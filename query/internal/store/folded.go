@@ -4,7 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"time"
+	"maps"
+	"slices"
 
 	"github.com/hicam/hicam/query/internal/ask"
 )
@@ -13,25 +14,20 @@ import (
 // range. It reads only the tag dictionary, which all metrics share, so it can
 // name too many but never too few.
 func (s *Store) FoldedTags(ctx context.Context, q Question, tags []string) ([]string, error) {
-	var places []int32
-	tagAt := map[int32]string{}
-	for tag, place := range s.catalogue.placesOf(metricKey{q.Name, q.Kind}, tags) {
-		places = append(places, place)
-		tagAt[place] = tag
-	}
-	if len(places) == 0 {
+	if len(tags) == 0 {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(s.Config().Query.Timeout))
+	ctx, cancel := withTimeout(ctx, s.Config())
 	defer cancel()
-	p := plan{wordDays: between(q.From, q.To)}
-	query := fmt.Sprintf("SELECT DISTINCT place FROM %s AND suffix(text, '%s')", p.wordsSQL(places...), ask.Other)
 	var found []string
 	err := s.admission.run(ctx, func() error {
-		return s.db.snapshot(ctx, func(ctx context.Context, tx *sql.Tx) error {
-			var place int32
-			found = nil
-			return eachRow(ctx, tx, query, []any{&place}, func() { found = append(found, tagAt[place]) })
+		ids, err := s.metricIDs(ctx, q.Name)
+		if err != nil {
+			return err
+		}
+		return s.db.snapshot(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+			found, err = findFolded(ctx, tx, ids[q.Kind], between(q.From, q.To), tags)
+			return err
 		})
 	})
 	if err != nil {
@@ -40,17 +36,23 @@ func (s *Store) FoldedTags(ctx context.Context, q Question, tags []string) ([]st
 	return found, nil
 }
 
-// placesOf returns the places of those of the tags that a metric has.
-func (c *catalogue) placesOf(key metricKey, tags []string) map[string]int32 {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	places := map[string]int32{}
-	if m := c.metrics[key]; m != nil {
-		for _, tag := range tags {
-			if place, ok := m.places[tag]; ok {
-				places[tag] = place
-			}
+func findFolded(ctx context.Context, tx *sql.Tx, metric int64, days span, tags []string) (found []string, err error) {
+	places, err := readPlaces(ctx, tx, metric)
+	if err != nil {
+		return nil, err
+	}
+	tagAt := map[int32]string{}
+	for _, tag := range tags {
+		if place, ok := places[tag]; ok {
+			tagAt[place] = tag
 		}
 	}
-	return places
+	if len(tagAt) == 0 {
+		return nil, nil
+	}
+	p := plan{wordDays: days}
+	query := fmt.Sprintf("SELECT DISTINCT place FROM %s AND suffix(text, '%s')", p.wordsSQL(slices.Sorted(maps.Keys(tagAt))...), ask.Other)
+	var place int32
+	err = eachRow(ctx, tx, query, []any{&place}, func() { found = append(found, tagAt[place]) })
+	return found, err
 }

@@ -6,12 +6,32 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/hicam/hicam/query/internal/budget"
 	"github.com/hicam/hicam/wire"
 )
 
 type group struct {
 	cells []*cell
 	value big.Int
+}
+
+// rowBytes is about what the rows made of some cells take, without their tags' texts.
+func (r *request) rowBytes(cells []cell) int64 {
+	const perRow, perBucket = 220, 48
+	type rowKey struct {
+		group digest
+		step  int64
+	}
+	rows, groups := map[rowKey]bool{}, map[digest]bool{}
+	for i := range cells {
+		rows[rowKey{cells[i].group, cells[i].step}] = true
+		groups[cells[i].group] = true
+	}
+	bytes := int64(len(rows))*perRow + int64(len(groups))*budget.MapBytes(len(r.by))
+	if r.kind == wire.KindHistogram {
+		bytes += int64(len(cells)) * perBucket
+	}
+	return bytes
 }
 
 // rows puts cells in the answer's order, and a histogram's buckets into their rows.

@@ -54,6 +54,7 @@ type Store struct {
 	writing sync.Mutex
 	state   state
 	words   *wordCache
+	written *cache[metricKey, *metric]
 	noted   map[metricSpan]bool // what the table of spans has for this epoch
 	stale   bool                // a write failed, so all this may be ahead of the disk
 

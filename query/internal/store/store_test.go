@@ -122,6 +122,13 @@ func (f *fixture) expect(q Question, want string) {
 	}
 }
 
+func (f *fixture) all() []Metric {
+	f.t.Helper()
+	list, _, err := f.Metrics(f.t.Context(), func(string, wire.Kind) bool { return true })
+	must(f.t, err)
+	return list
+}
+
 func (f *fixture) count(from string) (n int64) {
 	f.t.Helper()
 	must(f.t, f.db.sql.QueryRow("SELECT count(*) FROM "+from).Scan(&n))
@@ -174,7 +181,7 @@ func TestCatalogue(t *testing.T) {
 	const want = "[{m counter [a b] 2026-02-28 12:00:00 +0000 UTC 2026-03-02 12:01:00 +0000 UTC} " +
 		"{m gauge [host] 2026-03-02 13:00:00 +0000 UTC 2026-03-02 13:01:00 +0000 UTC}]"
 	for range 2 {
-		if got := fmt.Sprint(f.Metrics()); got != want {
+		if got := fmt.Sprint(f.all()); got != want {
 			t.Errorf("got %s", got)
 		}
 		if got := fmt.Sprint(f.DaysWithoutData(t.Context(), "m", noon.AddDate(0, 0, -3), noon.AddDate(0, 0, 3))); got != "[2026-02-27 2026-03-01] <nil>" {
@@ -189,8 +196,8 @@ func TestCatalogue(t *testing.T) {
 	}
 	f.wait(12 * 24 * time.Hour)
 	for _, table := range []string{"windows", "hours", "days", "words", "spans", "catalogue"} {
-		if n := f.count(table); n != 0 || len(f.Metrics()) != 0 {
-			t.Errorf("past retention, %s has %d rows, and the catalogue is %v", table, n, f.Metrics())
+		if n := f.count(table); n != 0 || len(f.all()) != 0 {
+			t.Errorf("past retention, %s has %d rows, and the catalogue is %v", table, n, f.all())
 		}
 	}
 	// Its word was deleted, and must not be taken from the cache.

@@ -110,6 +110,9 @@ func (p *pass) expire(ctx context.Context) error {
 func (p *pass) sweep(ctx context.Context) error {
 	p.writing.Lock() // or a commit could come to refer to them
 	defer p.writing.Unlock()
+	if p.moved {
+		defer p.forgetMetrics()
+	}
 	if p.stale {
 		return nil
 	}
@@ -131,11 +134,8 @@ func (p *pass) sweep(ctx context.Context) error {
 				return err
 			}
 		}
-		if _, err := execute(ctx, tx, "DELETE FROM catalogue WHERE metric NOT IN (SELECT DISTINCT metric FROM spans)"); err != nil {
-			return err
-		}
-		// If the transaction fails after this, it leaves entries without spans, which are never loaded.
-		return p.catalogue.load(ctx, tx)
+		_, err = execute(ctx, tx, "DELETE FROM catalogue WHERE metric NOT IN (SELECT DISTINCT metric FROM spans)")
+		return err
 	})
 }
 
