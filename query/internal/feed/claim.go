@@ -27,8 +27,9 @@ type claim struct {
 type hearing struct {
 	reducers roster
 	runs     map[string]wire.Progress // for the next claim
-	// oldest is the time of the oldest record, and rolled that of the last roll.
-	oldest, rolled time.Time
+	oldest   time.Time                // of any record
+	// live says that the records from before the start have all been heard.
+	live bool
 	// lingering are the reducers that have stopped and are still in ZooKeeper.
 	lingering []string
 	// claims are not settled, oldest first. The second takes in all later ones, so
@@ -52,7 +53,7 @@ func (f *Feed) hear(p wire.Progress) {
 	if p.Status == nil {
 		return
 	}
-	h.reducers.hear(p, h.rolled, clock.Now())
+	h.reducers.hear(p, h.live, clock.Now())
 	f.dispel(reducerDoubt(p.Reducer))
 }
 
@@ -87,7 +88,7 @@ func (f *Feed) heardAll(r roll) {
 				doubt(reducerDoubt(id), unheardDetail(id))
 			}
 		}
-		c.verdict, h.rolled = h.reducers.judge(now, f.opts.HoldLimit), now
+		c.verdict, h.live = h.reducers.judge(now, f.opts.HoldLimit), true
 	}
 	c.reducers = h.reducers.owing()
 	if len(h.claims) == 2 {
@@ -144,7 +145,7 @@ func (f *Feed) settleOne(c claim, missing missingFunc) {
 	f.unsaved = f.unsaved || lost || closed || decided || !sameRuns || len(c.overdue) != len(a.Overdue)
 
 	a.Overdue, a.Reducers = c.overdue, c.reducers
-	if !c.through.IsZero() {
+	if !c.through.IsZero() || a.AsOf.After(clock.Now()) {
 		a.AsOf = c.through
 	}
 	f.settled, f.awaited = c.made, c.awaited

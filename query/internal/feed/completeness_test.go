@@ -229,8 +229,10 @@ func TestAReducerThatReturnsWithoutRecordsIsNoticed(t *testing.T) {
 func TestAReducersFastClockVouchesForNothingMore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
-		r := &naiveReducer{world: w, id: "a", holdLimit: time.Hour, ahead: 24 * time.Hour}
+		r := &naiveReducer{world: w, id: "a", holdLimit: time.Hour, ahead: 2 * time.Second}
 		wantComplete(t, w.run(5*time.Second, r))
+		r.ahead = 24 * time.Hour
+		wantAwaited(t, w.run(20*time.Second, r), "has a clock that is 24h0m0s ahead")
 		r.take(&r.counted, 0)
 		wantAwaited(t, w.run(20*time.Second), "silent")
 		w.stop()

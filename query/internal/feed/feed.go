@@ -105,9 +105,11 @@ func (f *Feed) State() ask.Feed {
 		AsOf: a.AsOf, CatchingUp: f.settled.IsZero(), Awaited: f.awaited, LastEvent: f.lastEvent,
 		Gaps: a.allGaps(), Unknown: f.unknown(),
 	}
-	state.Stalled = len(f.awaited) > 0 || time.Since(later(f.started, f.settled)) > stalledAfter ||
-		state.CatchingUp && !a.AsOf.IsZero() && clock.Now().Sub(a.AsOf) > stalledAfter
-	if !a.AsOf.IsZero() {
+	state.Stalled = len(f.awaited) > 0 || time.Since(later(f.started, f.settled)) > stalledAfter
+	if age := clock.Now().Sub(a.AsOf); age < 0 { // the clock has been set back
+		state.AsOf = time.Time{}
+	} else if !a.AsOf.IsZero() {
+		state.Stalled = state.Stalled || state.CatchingUp && age > stalledAfter
 		state.FillingFrom = a.AsOf.Add(-f.opts.FlushInterval - senderDelay).Truncate(f.opts.Window)
 	}
 	return state

@@ -20,12 +20,18 @@ import (
 // and A is a gap until it returns.
 type roster map[string]reducerState
 
+// A reducer whose clock is further ahead than this is not believed.
+const maxSkew = 5 * time.Second
+
 // reducerState has its times by this process's clock. A zero time is not known.
 type reducerState struct {
 	Run string `json:"run"`
-	// RecordTime is that of its last record, by the reducer's clock.
-	RecordTime int64     `json:"record_time"`
-	HeardAt    time.Time `json:"heard_at"`
+	// RecordTime and HandOverTime are as its last record has them.
+	RecordTime   int64     `json:"record_time"`
+	HandOverTime int64     `json:"hand_over_time,omitempty"`
+	HeardAt      time.Time `json:"heard_at"`
+	// Ahead is how far its clock was then ahead of ours, at least.
+	Ahead time.Duration `json:"ahead,omitempty"`
 	// ListedAt is when ZooKeeper last listed it.
 	ListedAt time.Time `json:"listed_at,omitzero"`
 
@@ -57,40 +63,17 @@ type relay struct {
 	HandedOver time.Time `json:"handed_over,omitzero"`
 }
 
-// hear takes a record that has a status. It was written between after and now;
-// after is zero for one that may have lain in the topic for any time.
-func (r roster) hear(p wire.Progress, after, now time.Time) {
-	old, written, live := r[p.Reducer], time.UnixMilli(p.Time), !after.IsZero()
+// hear takes a record that has a status. One that is not live may have lain in the topic
+// for any time.
+func (r roster) hear(p wire.Progress, live bool, now time.Time) {
+	old, status, written := r[p.Reducer], p.Status, time.UnixMilli(p.Time)
 	if !live && old.Run == p.Run && p.Time < old.RecordTime {
 		return // the checkpoint has a later one
 	}
-	// A reducer whose clock is ahead must not vouch for a time that is still to come.
-	var ahead time.Duration
-	if written.After(now) {
-		ahead = written.Sub(after)
-	}
-	local := func(ms int64) time.Time {
-		if ms == 0 || ahead > 0 && !live {
-			return time.Time{}
-		}
-		return time.UnixMilli(ms).Add(-ahead)
-	}
-	stillTrue := func(t time.Time) time.Time {
-		if t.After(now) {
-			return time.Time{} // our clock has been set back
-		}
-		return t
-	}
-
-	status, heldSince := p.Status, p.Time
-	if len(status.HeldFor) > 0 {
-		heldSince = status.HeldSince
-	}
 	s := reducerState{
-		Run: p.Run, RecordTime: p.Time, HeardAt: now, ListedAt: old.ListedAt,
-		Through: later(stillTrue(old.Through), local(status.Through)), HeldFor: status.HeldFor, Stopped: status.Stopped,
+		Run: p.Run, RecordTime: p.Time, HeardAt: now, ListedAt: old.ListedAt, Ahead: max(0, written.Sub(now)),
+		HeldFor: status.HeldFor, Stopped: status.Stopped, HandOverTime: status.HandedOver,
 		FlushInterval: time.Duration(status.FlushIntervalMS) * time.Millisecond, HoldLimit: time.Duration(status.HoldLimitMS) * time.Millisecond,
-		Relayed: stillTrue(old.Relayed),
 	}
 	if !live {
 		s.HeardAt = earlier(written, now)
@@ -98,10 +81,31 @@ func (r roster) hear(p wire.Progress, after, now time.Time) {
 	if status.OldestWindow != 0 {
 		s.OldestWindow = time.UnixMilli(status.OldestWindow)
 	}
+	heldSince := p.Time
+	if len(status.HeldFor) > 0 {
+		heldSince = status.HeldSince
+	}
 	if oldest := min(status.Through, heldSince); oldest != 0 {
 		s.Backlog = written.Sub(time.UnixMilli(oldest))
 	}
-	last := relay{Before: local(heldSince), HandedOver: local(status.HandedOver)}
+
+	// A promise stays true, so the latest holds. None may be of a time that is still to come.
+	advance := func(known time.Time, stated int64) time.Time {
+		if known.After(now) {
+			known = time.Time{} // our clock has been set back
+		}
+		if stated == 0 || s.Ahead > maxSkew {
+			return known
+		}
+		return later(known, time.UnixMilli(stated).Add(-s.Ahead))
+	}
+	s.Through, s.Relayed = advance(old.Through, status.Through), advance(old.Relayed, 0)
+
+	// A new hand-over is dated by its record's arrival, which no wrong clock can make too early.
+	last := relay{Before: advance(s.Relayed, heldSince), HandedOver: earlier(old.Relays[1].HandedOver, now)}
+	if status.HandedOver != old.HandOverTime {
+		last.HandedOver = s.HeardAt
+	}
 	s.Relays = [2]relay{old.Relays[0], last}
 	if first := old.Relays[0]; !live || first.Before.IsZero() || first.HandedOver.After(now) {
 		s.Relays[0] = last
@@ -182,6 +186,8 @@ func (s reducerState) trouble(now time.Time) string {
 		return fmt.Sprintf("holds batches for %d other reducers", len(s.HeldFor))
 	case len(s.HeldFor) > 0:
 		return "holds batches for " + strings.Join(s.HeldFor, " and ")
+	case s.Ahead > maxSkew:
+		return fmt.Sprintf("has a clock that is %v ahead of this server's", s.Ahead.Round(time.Second))
 	case s.Through.IsZero():
 		return "has not said how far it has delivered"
 	default:
