@@ -11,7 +11,10 @@ import (
 // Each trial has a Kafka and a ZooKeeper of its own, since it breaks them. The two mostly wait, so
 // they run beside each other.
 func TestLedger(t *testing.T) {
-	binary := hicamBinary(t)
+	binary, err := shiftableBinaryOnce()
+	if err != nil {
+		t.Fatal(err)
+	}
 	conduct := func(t *testing.T, trial faults.Trial) *faults.Report {
 		t.Parallel()
 		trial.Hicam, trial.Seed, trial.Rate, trial.SessionTimeout = binary, 1, 2000, 3*time.Second
@@ -42,7 +45,7 @@ func TestLedger(t *testing.T) {
 		}
 		for _, check := range report.Checks {
 			// A set that comes twice has the same members.
-			shouldDouble := check.Name == faults.TopicSums || check.Name == faults.APISums
+			shouldDouble := check.Name == faults.TopicSums || check.Name == faults.APISums || check.Name == faults.APIMoments
 			if check.Lost.Count > 0 || (check.Doubled.Count > 0) != shouldDouble {
 				t.Errorf("%s: %d lost and %d doubled", check.Name, check.Lost.Count, check.Doubled.Count)
 			}

@@ -11,30 +11,37 @@ import (
 
 // answer is what the audit reads of any reply of the query API.
 type answer struct {
-	Gaps []any
-	Rows []struct {
-		Tags         tags
-		Time         time.Time
-		Value, Count int64
-	}
+	Completeness string
+	AsOf         time.Time `json:"as_of"`
+	Gaps         []struct{ From, To time.Time }
+	Warnings     []string
+	Rows         []row
 }
 
-// awaitCaughtUp waits until the query process says that its answers have all that was flushed by
-// now. The audit then asks once, so that this claim is checked too.
+type row struct {
+	Tags         tags
+	Time         time.Time
+	Value, Count int64
+}
+
+// awaitCaughtUp waits until the query process says that its answers have all that was acknowledged
+// by now. The audit then asks once, so that this claim is checked too.
 func (c *cluster) awaitCaughtUp(ctx context.Context) error {
 	now := time.Now()
 	return c.query.explain(await(ctx, "the query process to catch up", func() error {
 		var status struct {
 			Feeds []struct {
-				Name string
-				AsOf time.Time `json:"as_of"`
+				Name       string
+				AsOf       time.Time `json:"as_of"`
+				CatchingUp bool      `json:"catching_up"`
+				Stalled    bool
 			}
 		}
 		if err := c.query.ask(ctx, "/v1/status", &status); err != nil {
 			return err
 		}
 		for _, feed := range status.Feeds {
-			if feed.AsOf.Before(now) {
+			if feed.AsOf.Before(now) || feed.CatchingUp || feed.Stalled {
 				return fmt.Errorf("its %s are as of %v", feed.Name, feed.AsOf)
 			}
 		}
@@ -50,8 +57,8 @@ func (c *cluster) collect(ctx context.Context, figures map[cell]int64, like cell
 	} else if err != nil {
 		return c.query.explain(err)
 	}
-	if len(a.Gaps) > 0 {
-		return fmt.Errorf("%s: the answer has gaps: %v", question, a.Gaps)
+	if a.Completeness != "complete" {
+		return fmt.Errorf("%s: the answer is %s: %v", question, a.Completeness, a.Warnings)
 	}
 	for _, row := range a.Rows {
 		at := cell{like.name, row.Tags.App, row.Tags.Dataset, row.Tags.Op, like.window}

@@ -15,11 +15,13 @@ const (
 	TopicDistincts = "Distinct counts by period, in `hicam.distinct`"
 	APISums        = "Sums by series and window, from the query API"
 	APIDistincts   = "Distinct counts by window and in all, from the query API"
+	APIMoments     = "Answers during faults, against what was acknowledged before their `as_of`"
+	APILosses      = "The same, outside the gaps that they name, during faults that destroy data"
 )
 
 // audit fills in the report, once nothing moves any more.
 func (r *Report) audit(ctx context.Context, c *cluster, l *ledger) error {
-	r.Points, r.batches, r.reporters, r.Retried, r.metrics = l.points.Load(), len(l.ids), l.reporters.Load(), l.retried.Load(), c.totals
+	r.Points, r.batches, r.reporters, r.Retried, r.metrics = l.points.Load(), len(l.ids), l.reporters.Load(), l.retried.Load(), maps.Clone(c.totals)
 	acknowledged := l.acknowledged
 	whole := newBook().merge(acknowledged, allTime)
 	r.Checks = []Check{compareFigures(ReporterSums, l.counted.sums, whole.sums), compareMembers(ReporterSets, l.counted.sets, whole.sets)}
@@ -37,9 +39,6 @@ func (r *Report) audit(ctx context.Context, c *cluster, l *ledger) error {
 	r.events, r.repeats, r.ruleSets = len(t.contents), t.repeats, len(t.ruleSets)
 	r.Checks = append(r.Checks, compareFigures(TopicSums, want, t.sums), compareMembers(TopicSets, acknowledged.sets, t.sets))
 
-	if err := c.awaitCaughtUp(ctx); err != nil {
-		return err
-	}
 	from, to := acknowledged.windows()
 	r.windows = int((to-from)/window.Milliseconds()) - 2
 	sums, err := c.askSums(ctx, from, to)

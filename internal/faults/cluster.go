@@ -23,6 +23,8 @@ import (
 // drained before it, so clients with an old list meet a stranger there.
 const seatCount = 4
 
+const brokerCount = 3
+
 const (
 	sendToken = "fault-trial-send-token"
 	readToken = "fault-trial-read-token"
@@ -36,7 +38,8 @@ type cluster struct {
 	dir   string
 	abort context.CancelCauseFunc
 
-	kafka, zooKeeper *services.Service
+	kafka            *services.KafkaCluster
+	zooKeeper        *services.Service
 	kafkaAddr        string             // past every proxy
 	registry         *discovery.Watcher // past every proxy
 	seats            [seatCount]*node
@@ -107,26 +110,31 @@ func (c *cluster) link(target string) (*link, error) {
 	return l, err
 }
 
-// startServices gives each node a Kafka listener of its own, which advertises that node's proxy:
-// a client leaves the address that it was given for the advertised one.
+// startServices gives each node a listener of its own on each broker, which advertises that node's
+// proxy: a client leaves the address that it was given for the advertised ones.
 func (c *cluster) startServices(ctx context.Context) (err error) {
-	c.kafkaAddr = c.nextAddr()
-	controller := c.nextAddr()
-	listeners, advertised := "PLAINTEXT://"+c.kafkaAddr+",CONTROLLER://"+controller, "PLAINTEXT://"+c.kafkaAddr
-	protocols := "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT"
+	var listeners, advertised [brokerCount]string
+	protocols := "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT"
 	for i, n := range c.nodes() {
-		addr := c.nextAddr()
-		if n.kafka, err = c.link(addr); err != nil {
-			return err
-		}
-		listeners += fmt.Sprintf(",NODE%d://%s", i, addr)
-		advertised += fmt.Sprintf(",NODE%d://%s", i, n.kafka.addr)
 		protocols += fmt.Sprintf(",NODE%d:PLAINTEXT", i)
+		for broker := range brokerCount {
+			addr := c.nextAddr()
+			if n.kafka[broker], err = c.link(addr); err != nil {
+				return err
+			}
+			listeners[broker] += fmt.Sprintf(",NODE%d://%s", i, addr)
+			advertised[broker] += fmt.Sprintf(",NODE%d://%s", i, n.kafka[broker].addr)
+		}
 	}
 	var starting errgroup.Group
 	starting.Go(func() (err error) {
-		c.kafka, err = services.StartKafka(ctx, filepath.Join(c.dir, "kafka"), "listeners="+listeners, "advertised.listeners="+advertised,
-			"listener.security.protocol.map="+protocols, "controller.quorum.voters=1@"+controller, "num.network.threads=1")
+		c.kafka, err = services.StartKafkaClusterWith(ctx, filepath.Join(c.dir, "kafka"), func(id int, addr string) []string {
+			if id == 0 {
+				return nil
+			}
+			own := "PLAINTEXT://" + addr
+			return []string{"listeners=" + own + listeners[id-1], "advertised.listeners=" + own + advertised[id-1], protocols, "num.network.threads=1"}
+		})
 		return err
 	})
 	starting.Go(func() (err error) {
@@ -134,10 +142,11 @@ func (c *cluster) startServices(ctx context.Context) (err error) {
 		return err
 	})
 	err = starting.Wait()
-	for _, s := range []*services.Service{c.kafka, c.zooKeeper} {
-		if s != nil {
-			c.closers = append(c.closers, s.Stop)
-		}
+	if c.kafka != nil {
+		c.kafkaAddr, c.closers = c.kafka.Brokers[0].Addr, append(c.closers, c.kafka.Kill)
+	}
+	if c.zooKeeper != nil {
+		c.closers = append(c.closers, c.zooKeeper.Stop)
 	}
 	if err != nil {
 		return err
@@ -164,10 +173,10 @@ func (c *cluster) configure() (err error) {
 		return path
 	}
 	send, read := tokenFile("send", sendToken), tokenFile("read", readToken)
-	for _, n := range c.nodes() {
+	for i, n := range c.nodes() { // each is told of one broker only
 		n.flags = []string{
 			"--config", c.rulesFile(), "--window", window.String(), "--flush-interval", flushInterval.String(),
-			"--kafka", n.kafka.addr, "--topic-partitions", fmt.Sprint(partitions), "--send-tokens", send, "--read-tokens", read,
+			"--kafka", n.kafka[i%brokerCount].addr, "--topic-partitions", fmt.Sprint(partitions), "--send-tokens", send, "--read-tokens", read,
 			"--zookeeper", n.zooKeeper.addr, "--zookeeper-session-timeout", c.SessionTimeout.String(),
 		}
 	}
@@ -196,6 +205,16 @@ func (c *cluster) bank(metrics map[string]int64) {
 	for name, value := range metrics {
 		c.totals[name] += value
 	}
+}
+
+// seated returns the seats that have a reducer.
+func (c *cluster) seated() (seats []int) {
+	for seat, n := range c.seats {
+		if n.front.isOpen() {
+			seats = append(seats, seat)
+		}
+	}
+	return seats
 }
 
 // settle waits until all that the reducers have taken is in Kafka, following a batch on its way.

@@ -1,6 +1,10 @@
-// Package faults proves that a cluster counts once. It runs three reducers, a query process, Kafka,
-// ZooKeeper and reporters that come and go, breaks them by a seeded schedule, and compares what
-// comes out with a ledger of what the reporters were told had been taken.
+// Package faults proves that a cluster counts once. It runs three reducers, a query process, three
+// Kafka brokers, ZooKeeper and reporters that come and go, breaks them by a seeded schedule, and
+// compares what comes out with a ledger of what the reporters were told had been taken.
+//
+// The first act has the faults that must lose nothing, and ends with an audit of every figure. The
+// second has those that destroy data. All through both, answers are sampled: each must have all that
+// was acknowledged before its as_of, or name a gap there.
 //
 // Every connection but the audit's passes a proxy of this package. It needs Linux, where all of
 // 127.0.0.0/8 is loopback.
@@ -41,7 +45,7 @@ type Trial struct {
 	Only           []string      `placeholder:"KIND" help:"Inject only these kinds of fault, named as in the report."`
 	SessionTimeout time.Duration `default:"10s" help:"Of the servers' ZooKeeper sessions."`
 	ForgetIDs      bool          `name:"forget-ids" help:"Switch off the reducers' memory of batch ids, to see the ledger fail."`
-	Hicam          string        `type:"existingfile" placeholder:"PATH" help:"The hicam binary. Default: built from this checkout."`
+	Hicam          string        `type:"existingfile" placeholder:"PATH" help:"The hicam binary, built with -tags clockshift. Default: built from this checkout."`
 	Dir            string        `type:"existingdir" placeholder:"DIR" help:"Where data and logs go; they are kept if the run fails. Default: the temporary directory."`
 }
 
@@ -98,7 +102,7 @@ func (t *Trial) Conduct(ctx context.Context, dir string, log *slog.Logger) (_ *R
 	if c.Hicam == "" {
 		log.Info("building hicam")
 		c.Hicam = filepath.Join(dir, "hicam")
-		build := exec.CommandContext(ctx, "go", "build", "-o", c.Hicam, "./cmd/hicam")
+		build := exec.CommandContext(ctx, "go", "build", "-tags", "clockshift", "-o", c.Hicam, "./cmd/hicam")
 		build.Dir = services.Checkout()
 		if out, err := build.CombinedOutput(); err != nil {
 			return nil, fmt.Errorf("build hicam: %w\n%s", err, out)
@@ -110,27 +114,56 @@ func (t *Trial) Conduct(ctx context.Context, dir string, log *slog.Logger) (_ *R
 		return nil, err
 	}
 
-	began := time.Now()
-	p, err := startPlatform(c)
+	p, err := newPlatform(c)
 	if err != nil {
 		return nil, err
 	}
 	defer p.abandon()
-	report := &Report{trial: *t, Faults: map[string]int{}}
+	report := &Report{trial: *t, Faults: map[string]int{}, verdicts: map[string]int{}}
 	in := &injector{cluster: c, platform: p, log: log, report: report}
-	if err := in.run(ctx); err != nil {
+	if lossless := chosen(kinds, t.Only); len(lossless) > 0 {
+		samples, err := in.act(ctx, lossless, t.Faults, t.Points)
+		if err != nil {
+			return nil, err
+		}
+		log.Info("auditing")
+		if err := report.audit(ctx, c, p.ledger); err != nil {
+			return nil, err
+		}
+		report.judge(APIMoments, samples, p.ledger)
+	}
+	if lossy := chosen(lossyKinds, t.Only); len(lossy) > 0 {
+		samples, err := in.act(ctx, lossy, max(len(lossy), t.Faults/20), 0)
+		if err != nil {
+			return nil, err
+		}
+		report.judge(APILosses, samples, p.ledger)
+		report.namedLosses = len(samples[len(samples)-2].Gaps) + len(samples[len(samples)-1].Gaps)
+	}
+	return report, nil
+}
+
+// act injects faults into running traffic, and waits until all is calm again. It returns the answers
+// that it saw meanwhile. The last two are the final ones.
+func (in *injector) act(ctx context.Context, kinds []kind, least int, points int64) ([]sample, error) {
+	began := time.Now()
+	in.platform.start()
+	stopSampling := in.startSampling(ctx, began)
+	defer stopSampling()
+	if err := in.run(ctx, kinds, least, points); err != nil {
 		return nil, err
 	}
-	log.Info("waiting for the reporters to close, and the reducers to deliver")
-	if err := p.finish(ctx); err != nil {
+	in.log.Info("waiting for the reporters to close, and the reducers to deliver")
+	if err := in.platform.finish(ctx); err != nil {
 		return nil, err
 	}
-	report.elapsed = time.Since(began)
-	if err := c.settle(ctx); err != nil {
+	in.report.elapsed += time.Since(began)
+	if err := errors.Join(in.settle(ctx), in.awaitCaughtUp(ctx)); err != nil {
 		return nil, err
 	}
-	log.Info("auditing")
-	return report, report.audit(ctx, c, p.ledger)
+	samples := stopSampling()
+	final, err := in.sample(ctx, began, began)
+	return append(samples, final...), in.query.explain(err)
 }
 
 // await tries until there is no error.

@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func firstSteps(seed uint64, n int) (steps []step) {
-	for s := range plan(seed, nil) {
+	for s := range plan(seed, kinds, []int{0, 1, 2}) {
 		if steps = append(steps, s); len(steps) == n {
 			break
 		}
@@ -71,9 +72,31 @@ func TestComparisonsTellLostFromDoubled(t *testing.T) {
 func TestARunThatExercisedNothingFails(t *testing.T) {
 	report := Report{Checks: []Check{{Name: TopicSums}}, Faults: map[string]int{ruleReload: 1}, ruleSets: 1}
 	err := report.Err()
-	for _, want := range []string{"nothing to compare", "retried", "duplicate", "forwarded", "held", "handed over", "no reload"} {
+	for _, want := range []string{"nothing to compare", "retried", "duplicate", "forwarded", "held", "handed over", "no reload", "no loss was named"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the verdict lacks %q: %v", want, err)
+		}
+	}
+}
+
+func TestASampleMustHaveWhatItPromisesAndNoMoreThanWasSent(t *testing.T) {
+	at := func(second int64) time.Time { return time.Unix(second, 0) }
+	l := newLedger()
+	l.bytes[0] = []receipt{{1, at(1), at(2)}, {10, at(3), at(6)}, {100, at(8), at(9)}}
+	for _, c := range []struct {
+		value         int64
+		gap           bool
+		lost, doubled int
+	}{{1, false, 0, 0}, {11, false, 0, 0}, {0, false, 1, 0}, {12, false, 0, 1}, {0, true, 0, 0}, {12, true, 0, 1}} {
+		s := sample{name: bytesMetric, from: at(0), to: at(2), answered: at(7)}
+		s.AsOf, s.Rows = at(5), []row{{Time: at(0), Value: c.value}}
+		if c.gap {
+			s.Gaps = append(s.Gaps, struct{ From, To time.Time }{To: at(1)})
+		}
+		report := Report{verdicts: map[string]int{}}
+		report.judge(APIMoments, []sample{s}, l)
+		if check := report.Checks[0]; check.Lost.Count != c.lost || check.Doubled.Count != c.doubled {
+			t.Errorf("%+v: %+v", c, check)
 		}
 	}
 }

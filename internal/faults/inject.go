@@ -31,12 +31,13 @@ type fault struct {
 	crowded bool
 }
 
-func (in *injector) run(ctx context.Context) error {
+// run injects at least so many faults, and goes on until so many points are acknowledged.
+func (in *injector) run(ctx context.Context, kinds []kind, least int, points int64) error {
 	var faults sync.WaitGroup
 	defer faults.Wait()
 	count := 0
-	for s := range plan(in.Seed, in.Only) {
-		if count >= in.Faults && in.platform.ledger.points.Load() >= in.Points {
+	for s := range plan(in.Seed, kinds, in.seated()) {
+		if count >= least && in.platform.ledger.points.Load() >= points {
 			break
 		}
 		if count++; count == 1 {

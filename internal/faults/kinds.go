@@ -22,6 +22,7 @@ const (
 	lostReplies  = "lost-replies"
 )
 
+// kinds must lose nothing.
 var kinds = []kind{
 	// One kill at a time, since each lasts until its clients have moved to a live reducer.
 	{"kill-reducer", 4, true, func(s step) []string { return append(ofVictim("process", "session")(s), "kill") }, (*injector).killReducer},
@@ -41,15 +42,34 @@ var kinds = []kind{
 		return append(ofEverySeat("process", "replies", "clients")(s), ofVictim("session")(s)...)
 	}, (*injector).drain},
 	{"restart-broker", 1, false, ofCluster("broker"), (*injector).restartBroker},
+	{"kill-broker", 1, false, ofCluster("broker"), (*injector).killBroker},
+	{"freeze-broker", 1, false, ofCluster("broker"), (*injector).freezeBroker},
+	{"throttle-kafka", 1, false, ofCluster("quota"), (*injector).throttleKafka},
+	{"reducer-clock", 2, true, ofVictim("process", "session"), (*injector).shiftReducerClock},
+	{"query-clock", 1, false, ofCluster("query"), (*injector).shiftQueryClock},
+	{"damage-spare-file", 1, true, ofVictim("process", "session"), (*injector).damageSpareFile},
+	{"damage-store", 2, false, ofCluster("query"), (*injector).damageStore},
 	{ruleReload, 2, false, ofCluster("rules"), (*injector).reloadRules},
+}
+
+// lossyKinds can destroy the only copy of something. Answers must then name a gap.
+var lossyKinds = []kind{
+	{"damage-journal", 1, true, ofVictim("process", "session"), (*injector).damageJournal},
+	{"damage-outbox", 1, true, ofVictim("process", "session"), (*injector).damageOutbox},
+	{"delete-topic", 1, false, ofCluster("topic"), (*injector).deleteTopic},
 }
 
 // Kinds returns the names of the kinds of fault.
 func Kinds() (names []string) {
-	for _, k := range kinds {
+	for _, k := range slices.Concat(kinds, lossyKinds) {
 		names = append(names, k.name)
 	}
 	return names
+}
+
+// chosen returns the kinds that are named, or all if none is.
+func chosen(all []kind, names []string) []kind {
+	return slices.DeleteFunc(slices.Clone(all), func(k kind) bool { return len(names) > 0 && !slices.Contains(names, k.name) })
 }
 
 func ofCluster(things ...string) func(step) []string {

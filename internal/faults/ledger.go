@@ -22,19 +22,31 @@ type ledger struct {
 	acknowledged book
 	counted      book // by the containers, without windows
 	entered      time.Time
+	// bytes has the batches of each window, and members when each of blocksSet first came.
+	bytes   map[int64][]receipt
+	members map[uint64]receipt
 
 	zstd  *zstd.Decoder
 	body  []byte
 	batch flat.Batch
 }
 
+// receipt is an amount that the cluster cannot have had before it was sent, and had by when it was acknowledged.
+type receipt struct {
+	amount             int64
+	sent, acknowledged time.Time
+}
+
 func newLedger() *ledger {
 	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)) // only an option can be wrong
-	return &ledger{ids: map[string]bool{}, acknowledged: newBook(), counted: newBook(), zstd: decoder}
+	return &ledger{
+		ids: map[string]bool{}, acknowledged: newBook(), counted: newBook(),
+		bytes: map[int64][]receipt{}, members: map[uint64]receipt{}, zstd: decoder,
+	}
 }
 
 // acknowledge enters a request's body, unless its id is there already, and returns its time.
-func (l *ledger) acknowledge(sent []byte) (timeMS int64, err error) {
+func (l *ledger) acknowledge(sent []byte, firstSent time.Time) (timeMS int64, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	b := &l.batch
@@ -68,6 +80,8 @@ func (l *ledger) acknowledge(sent []byte) (timeMS int64, err error) {
 		}
 	}
 	defer endRow()
+	whole := receipt{sent: firstSent, acknowledged: l.entered}
+	defer func() { l.bytes[start] = append(l.bytes[start], whole) }()
 	for i := range b.Points {
 		p := &b.Points[i]
 		name := b.Strings[p.Name]
@@ -79,19 +93,37 @@ func (l *ledger) acknowledge(sent []byte) (timeMS int64, err error) {
 				row, sum = cell{string(name), app, string(dataset), op, start}, 0
 			}
 			sum += p.Value
+			whole.amount += p.Value
 		case flat.Histogram:
 			for _, bucket := range b.Buckets(p) {
 				l.acknowledged.sums[bucketCell(app, start, bucket.LE)] += bucket.Count
 			}
 		case flat.Set:
-			if err := l.acknowledged.addPartial(cell{name: string(name), app: app, window: start}, b.Sets[p.Value].Partial); err != nil {
+			set := cell{name: string(name), app: app, window: start}
+			before := len(l.acknowledged.sets[set])
+			if err := l.acknowledged.addPartial(set, b.Sets[p.Value].Partial); err != nil {
 				return 0, fmt.Errorf("an acknowledged batch: %w", err)
+			}
+			if set.name == blocksSet {
+				l.enterMembers(l.acknowledged.sets[set][before:], firstSent)
 			}
 		default:
 			return 0, fmt.Errorf("a batch has %s, which no container records", name)
 		}
 	}
 	return b.TimeMS, nil
+}
+
+func (l *ledger) enterMembers(members []uint64, sent time.Time) {
+	for _, member := range members {
+		r, known := l.members[member]
+		if !known {
+			r = receipt{1, sent, l.entered}
+		} else if sent.Before(r.sent) {
+			r.sent = sent
+		}
+		l.members[member] = r
+	}
 }
 
 func (l *ledger) enterCounted(counted book) {

@@ -43,9 +43,9 @@ func (in *injector) cutZooKeeper(ctx context.Context, f *fault) error {
 
 // cutKafka hides it from the victim, or from the query process as well.
 func (in *injector) cutKafka(ctx context.Context, f *fault) error {
-	gates := []*gate{&in.seats[f.seat].kafka.gate}
+	gates := in.seats[f.seat].kafkaGates()
 	if f.wide {
-		gates = append(gates, &in.query.kafka.gate)
+		gates = append(gates, in.query.kafkaGates()...)
 	}
 	return f.cut(ctx, gates...)
 }

@@ -21,12 +21,13 @@ import (
 
 // node is a place for one hicam serve at a time. One fault at a time starts or stops it.
 type node struct {
-	cluster          *cluster
-	name             string
-	addr             string // where it listens; only the trial itself goes there directly
-	kafka, zooKeeper *link
-	front            *front // a reducer's
-	flags            []string
+	cluster   *cluster
+	name      string
+	addr      string // where it listens; only the trial itself goes there directly
+	kafka     [brokerCount]*link
+	zooKeeper *link
+	front     *front // a reducer's
+	flags     []string
 
 	id      atomic.Value // string
 	tenants int          // reducers that have left from here, each with a data directory of its own
@@ -47,6 +48,19 @@ type process struct {
 
 func (n *node) logFile() string { return filepath.Join(n.cluster.dir, n.name+".log") }
 
+func (n *node) shiftFile() string { return filepath.Join(n.cluster.dir, n.name+".shift") }
+
+func (n *node) dataDir() string {
+	return filepath.Join(n.cluster.dir, fmt.Sprintf("%s.%d", n.name, n.tenants))
+}
+
+func (n *node) kafkaGates() (gates []*gate) {
+	for _, l := range n.kafka {
+		gates = append(gates, &l.gate)
+	}
+	return gates
+}
+
 func (n *node) reducerID() string { return n.id.Load().(string) }
 
 // start returns once the process serves.
@@ -58,12 +72,11 @@ func (n *node) start(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	data := filepath.Join(n.cluster.dir, fmt.Sprintf("%s.%d", n.name, n.tenants))
-	cmd, err := services.Tethered(n.cluster.Hicam, append([]string{"serve", "--listen", n.addr, "--data-dir", data}, n.flags...)...)
+	cmd, err := services.Tethered(n.cluster.Hicam, append([]string{"serve", "--listen", n.addr, "--data-dir", n.dataDir()}, n.flags...)...)
 	if err != nil {
 		return err
 	}
-	cmd.Env, cmd.Stdout, cmd.Stderr = []string{}, log, log // no HICAM_ variable gets in
+	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"HICAM_CLOCK_SHIFT_FILE=" + n.shiftFile()}, log, log // no other variable gets in
 	if err := cmd.Start(); err != nil {
 		return err
 	}

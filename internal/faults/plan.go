@@ -15,29 +15,30 @@ type step struct {
 	seat, other int   // the victim, and another reducer
 	silent      bool  // the network says nothing, instead of breaking connections
 	wide        bool  // the kind's larger form, if it has one
+	variant     int   // chooses among the brokers, jumps of the clock, files and harms
 	gap         time.Duration
 	length      time.Duration
 }
 
 func (s step) String() string {
-	return fmt.Sprintf("%s seat=%d other=%d silent=%t wide=%t length=%v", s.name, s.seat, s.other, s.silent, s.wide, s.length)
+	return fmt.Sprintf("%s seat=%d other=%d silent=%t wide=%t variant=%d length=%v", s.name, s.seat, s.other, s.silent, s.wide, s.variant, s.length)
 }
 
 // plan yields the faults of a seed, without end. The first round has each kind once, and later
 // ones have each by its weight.
-func plan(seed uint64, only []string) iter.Seq[step] {
+func plan(seed uint64, kinds []kind, seats []int) iter.Seq[step] {
 	return func(yield func(step) bool) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		between := func(least, most time.Duration) time.Duration {
 			return (least + time.Duration(random.Int64N(int64(most-least)))).Round(10 * time.Millisecond)
 		}
-		seated, spare := []int{0, 1, 2}, seatCount-1
+		seated, spare := slices.Clone(seats), seatCount-1
 		for round := 0; ; round++ {
-			for _, k := range deal(random, round == 0, only) {
+			for _, k := range deal(random, round == 0, kinds) {
 				order := random.Perm(len(seated))
 				s := step{
 					kind: k, seated: slices.Clone(seated), seat: seated[order[0]], other: seated[order[1]],
-					silent: random.IntN(2) == 0, wide: random.IntN(3) == 0,
+					silent: random.IntN(2) == 0, wide: random.IntN(3) == 0, variant: random.IntN(1 << 20),
 					gap: between(0, 1500*time.Millisecond), length: between(500*time.Millisecond, 5*time.Second),
 				}
 				switch k.name {
@@ -54,13 +55,13 @@ func plan(seed uint64, only []string) iter.Seq[step] {
 	}
 }
 
-func deal(random *rand.Rand, first bool, only []string) (deck []*kind) {
+func deal(random *rand.Rand, first bool, kinds []kind) (deck []*kind) {
 	for i := range kinds {
-		if k := &kinds[i]; len(only) == 0 || slices.Contains(only, k.name) {
-			if deck = append(deck, k); !first {
-				deck = append(deck, slices.Repeat([]*kind{k}, k.weight-1)...)
-			}
+		copies := kinds[i].weight
+		if first {
+			copies = 1
 		}
+		deck = append(deck, slices.Repeat([]*kind{&kinds[i]}, copies)...)
 	}
 	random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 	// There are never fewer than three reducers.

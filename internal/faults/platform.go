@@ -42,21 +42,26 @@ type platform struct {
 	taps []*tap // of the containers that have not closed
 }
 
-func startPlatform(c *cluster) (*platform, error) {
+func newPlatform(c *cluster) (*platform, error) {
 	logFile, err := os.Create(filepath.Join(c.dir, "reporters.log"))
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(context.Background())
 	p := &platform{
 		cluster: c, ledger: newLedger(), logFile: logFile, log: slog.New(slog.NewTextHandler(logFile, nil)),
-		began: time.Now(), endWork: cancel, containersPerApp: max(2, 1+c.Rate/minRate/pathsPerReport),
+		began: time.Now(), endWork: func() {}, containersPerApp: max(2, 1+c.Rate/minRate/pathsPerReport),
 	}
 	p.paths = 1 + c.Rate/minRate/p.containersPerApp
+	return p, nil
+}
+
+// start may be called again after finish.
+func (p *platform) start() {
+	var ctx context.Context
+	ctx, p.endWork = context.WithCancel(context.Background())
 	for place := range apps * p.containersPerApp {
 		p.running.Go(func() { p.keepFilled(ctx, place) })
 	}
-	return p, nil
 }
 
 func (p *platform) keepFilled(ctx context.Context, place int) {

@@ -40,13 +40,21 @@ func (in *injector) killReducer(ctx context.Context, f *fault) error {
 }
 
 func (in *injector) killQuery(ctx context.Context, f *fault) error {
-	if err := in.query.stop(ctx, syscall.SIGKILL); err != nil {
+	return in.query.whileKilled(ctx, func() error { return sleep(ctx, f.length/4) })
+}
+
+// whileKilled does something between a kill -9 and the next start.
+func (n *node) whileKilled(ctx context.Context, do func() error) error {
+	if _, err := n.scrape(ctx); err != nil {
 		return err
 	}
-	if err := sleep(ctx, f.length/4); err != nil {
+	if err := n.stop(ctx, syscall.SIGKILL); err != nil {
 		return err
 	}
-	return in.query.start(ctx)
+	if err := do(); err != nil {
+		return err
+	}
+	return n.start(ctx)
 }
 
 // freeze is SIGSTOP, in its larger form for longer than a session lasts.
@@ -125,11 +133,6 @@ func (in *injector) drain(ctx context.Context, f *fault) error {
 			return n.awaitExit(ctx, false)
 		}
 	}
-}
-
-func (in *injector) restartBroker(ctx context.Context, _ *fault) error {
-	in.kafka.Stop()
-	return in.kafka.Start(ctx)
 }
 
 func (in *injector) reloadRules(context.Context, *fault) error {

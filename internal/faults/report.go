@@ -20,6 +20,8 @@ type Report struct {
 	elapsed                                                  time.Duration
 	reporters                                                int64
 	batches, events, repeats, windows, ruleSets, overlapping int
+	verdicts                                                 map[string]int // of the sampled answers
+	namedLosses                                              int
 	failovers                                                []failover
 	metrics                                                  map[string]int64 // of all reducers together
 }
@@ -55,6 +57,9 @@ func (r *Report) Err() (err error) {
 		if d.required && d.count == 0 && len(r.trial.Only) == 0 {
 			fail("no batch was %s, so the run proves too little", d.name)
 		}
+	}
+	if len(r.trial.Only) == 0 && min(r.verdicts["complete"], r.verdicts["incomplete"], r.namedLosses) == 0 {
+		fail("no answer was complete, none was incomplete, or no loss was named, so the run proves too little")
 	}
 	if r.Faults[ruleReload] > 0 && r.ruleSets < 2 {
 		fail("no reload changed the output")
@@ -96,6 +101,8 @@ func (r *Report) String() string {
 	line("\n- Seed %d: %d faults in %v, %d of them begun during another.", r.trial.Seed, faults, r.elapsed.Round(time.Second), r.overlapping)
 	line("- %s points from %s reporters, in %d windows of %v.", humanize.Comma(r.Points), humanize.Comma(r.reporters), r.windows, window)
 	line("- Kafka holds %s events under %d rule sets, and %s repeats of them.", comma(r.events), r.ruleSets, comma(r.repeats))
+	line("- Of the sampled answers, %s said that they were complete, %s incomplete and %s unknown.",
+		comma(r.verdicts["complete"]), comma(r.verdicts["incomplete"]), comma(r.verdicts["unknown"]))
 	line("- The reducers' counts of batches lack the last moments before each exit.")
 	line("- Reporters report every %v, and the servers' sessions last %v.", reportInterval, r.trial.SessionTimeout)
 	return b.String() + failoverTable(r.failovers)

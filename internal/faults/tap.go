@@ -48,12 +48,12 @@ func (t *tap) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	key := sha256.Sum256(body)
-	t.attempt(key)
+	firstSent := t.attempt(key)
 	response, err := t.transport.RoundTrip(req)
 	if err != nil || response.StatusCode != http.StatusOK && response.StatusCode != http.StatusAccepted {
 		return response, err
 	}
-	batchTime, err := t.platform.ledger.acknowledge(body)
+	batchTime, err := t.platform.ledger.acknowledge(body, firstSent)
 	if err != nil {
 		t.platform.cluster.abort(err)
 	}
@@ -67,7 +67,7 @@ func (t *tap) RoundTrip(req *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func (t *tap) attempt(key [sha256.Size]byte) {
+func (t *tap) attempt(key [sha256.Size]byte) (first time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.pending[key] == nil {
@@ -76,6 +76,7 @@ func (t *tap) attempt(key [sha256.Size]byte) {
 	if t.pending[key].count++; t.pending[key].count == 2 {
 		t.platform.ledger.retried.Add(1)
 	}
+	return t.pending[key].first
 }
 
 func (t *tap) waitingSince(then time.Time) bool {

@@ -26,6 +26,11 @@ type KafkaCluster struct {
 // StartKafkaCluster starts a cluster on free ports. Each property is a "key=value" line that
 // overrides or adds to the configuration of every node.
 func StartKafkaCluster(ctx context.Context, dir string, properties ...string) (*KafkaCluster, error) {
+	return StartKafkaClusterWith(ctx, dir, func(int, string) []string { return properties })
+}
+
+// StartKafkaClusterWith takes the properties of each node from its id and address. Node 0 is the controller.
+func StartKafkaClusterWith(ctx context.Context, dir string, properties func(id int, addr string) []string) (*KafkaCluster, error) {
 	classpath, err := Classpath(ctx, "kafka")
 	if err != nil {
 		return nil, err
@@ -44,7 +49,7 @@ func StartKafkaCluster(ctx context.Context, dir string, properties ...string) (*
 		config := fmt.Sprintf(clusterNodeConfig+"process.roles=%s\nnode.id=%d\nlisteners=%s://%s\n", addrs[0], role, id, listener, addr)
 		nodes[id] = kafkaNode(classpath, "256m", addr, filepath.Join(dir, fmt.Sprint(role, id)))
 		group.Go(func() error {
-			_, err := nodes[id].configureAndStart(ctx, config, properties)
+			_, err := nodes[id].configureAndStart(ctx, config, properties(id, addr))
 			return err
 		})
 	}
