@@ -3,7 +3,6 @@ package reducer
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/hicam/hicam/internal/mark"
@@ -66,14 +65,6 @@ func (r *Reducer) delivered() int64 {
 		pos = min(pos, c.pos)
 	}
 	return pos
-}
-
-// Delivered reports whether a sink has acknowledged every event that was flushed,
-// and flushes are not failing.
-func (r *Reducer) Delivered(sink string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.cutErr == nil && !slices.ContainsFunc(r.cursors, func(c *cursor) bool { return c.name == sink && c.pos < r.committed.outbox })
 }
 
 // deliverLoop sends committed events to one sink until ctx ends.

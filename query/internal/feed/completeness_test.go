@@ -214,6 +214,7 @@ func TestAReducerThatReturnsWithoutRecordsIsNoticed(t *testing.T) {
 		w := newWorld(t)
 		r := w.reducer("a")
 		w.change(func() { w.listed = []string{"a"} })
+		w.run(2*time.Second, r)
 		r.state(true)
 		wantComplete(t, w.run(5*time.Second)) // ZooKeeper is late
 		w.change(func() { w.listed = nil })
