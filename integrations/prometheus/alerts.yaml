@@ -146,6 +146,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has counted batches that may have been counted before."
           runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-home-is-away
+      - alert: HicamDamage
+        expr: |-
+          increase(hicam_damage_total[1h]) > 0
+          or (hicam_damage_total > 0 and on (job, instance) time() - process_start_time_seconds < 3600)
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has found damaged files in its data directory ({{ $labels.part }})."
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#a-file-is-damaged
       - alert: HicamHeldConflicts
         expr: |-
           increase(hicam_held_conflicts_total[1h]) > 0

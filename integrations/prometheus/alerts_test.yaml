@@ -168,6 +168,7 @@ tests:
       - {series: 'hicam_events_rejected_total{job="hicam", instance="a"}', values: 0x69 1x100}
       - {series: 'hicam_batches_in_doubt_total{job="hicam", instance="a"}', values: 0x69 1x100}
       - {series: 'hicam_held_conflicts_total{job="hicam", instance="a"}', values: 0x69 1x100}
+      - {series: 'hicam_damage_total{job="hicam", instance="a", part="reducer"}', values: 0x69 1x100}
       - {series: 'hicam_feed_gaps_total{job="hicam", instance="a", store="sets"}', values: 0x69 1x100}
       - {series: 'hicam_feed_skipped_total{job="hicam", instance="a", store="sets"}', values: 0x69 1x100}
     promql_expr_test:
@@ -180,6 +181,7 @@ tests:
           - {labels: '{alertname="HicamEventsRejected"}', value: 1}
           - {labels: '{alertname="HicamBatchesInDoubt"}', value: 1}
           - {labels: '{alertname="HicamHeldConflicts"}', value: 1}
+          - {labels: '{alertname="HicamDamage"}', value: 1}
           - {labels: '{alertname="HicamFeedGap"}', value: 1}
           - {labels: '{alertname="HicamEventsSkipped"}', value: 1}
       - expr: *firing
@@ -194,6 +196,7 @@ tests:
       - {series: 'hicam_events_rejected_total{job="hicam", instance="a"}', values: 1x100}
       - {series: 'hicam_batches_in_doubt_total{job="hicam", instance="a"}', values: 1x100}
       - {series: 'hicam_held_conflicts_total{job="hicam", instance="a"}', values: 1x100}
+      - {series: 'hicam_damage_total{job="hicam", instance="a", part="reducer"}', values: 1x100}
       - {series: 'hicam_feed_gaps_total{job="hicam", instance="a", store="sets"}', values: 1x100}
       - {series: 'hicam_feed_skipped_total{job="hicam", instance="a", store="sets"}', values: 1x100}
     promql_expr_test:
@@ -203,6 +206,7 @@ tests:
           - {labels: '{alertname="HicamEventsRejected"}', value: 1}
           - {labels: '{alertname="HicamBatchesInDoubt"}', value: 1}
           - {labels: '{alertname="HicamHeldConflicts"}', value: 1}
+          - {labels: '{alertname="HicamDamage"}', value: 1}
           - {labels: '{alertname="HicamFeedGap"}', value: 1}
           - {labels: '{alertname="HicamEventsSkipped"}', value: 1}
       - expr: *firing

@@ -50,6 +50,9 @@ func (s *Store) addDay(d *draft, t *set, on day, zone string, b batch) error {
 	add := func(p Period, b, known batch) (batch, error) {
 		fresh, err := s.fresh(t.Shelves[periodID(p, on)], b, known)
 		if err != nil {
+			fresh, err = s.fresh(s.stopLookups(t, p, on, err), b, known)
+		}
+		if err != nil {
 			return nil, err
 		}
 		return fresh, s.shelve(d, t, periodID(p, on), fresh)

@@ -50,4 +50,22 @@ func (s *Store) endLogAt(e *seglog.CorruptError) error {
 	return seglog.ErrStop
 }
 
+// stopLookups makes loose a period whose runs cannot be read, so that commits go on, and
+// returns it. A week, month or quarter takes its days' runs in place of its own, and so
+// loses nothing. A day has no such copy: questions that need its members fail.
+func (s *Store) stopLookups(t *set, p Period, on day, cause error) *shelf {
+	s.metrics.damage.Inc()
+	s.opts.Logger.Error("a set's run cannot be read; a week, month or quarter is rebuilt from its days, and questions about a day may fail",
+		"period", p, "day", on.String(), "error", cause)
+	var runs []run
+	for d, end := p.around(on); d < end; d++ {
+		if sh := t.day(d); sh != nil {
+			runs = append(runs, sh.Runs...)
+		}
+	}
+	sh := t.edit(periodID(p, on))
+	sh.Runs, sh.Loose = runs, true
+	return sh
+}
+
 func (s *Store) closeLog() error { return errors.Join(s.log.Close(), s.highWater.Close()) }

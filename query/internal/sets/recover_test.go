@@ -117,3 +117,39 @@ func TestDamageToAnyOtherFileGivesTheRightCountOrAnError(t *testing.T) {
 		t.Errorf("only %d cases met their damage", refusals)
 	}
 }
+
+func TestADamagedRunStopsNoCommitAndCostsAtMostItsDay(t *testing.T) {
+	for _, damaged := range []Period{Day, Week, Month, Quarter} {
+		r := newRig(t, bitmapagg.Hash64, "2026-12-25T10:00:00Z")
+		r.limits.file = 1 // so that each period's runs become a file of its own
+		r.commit(r.event(r.now().AddDate(0, 0, -1), nil, span(0, 3000)))
+		r.commit(r.event(r.now(), nil, span(2000, 5000)))
+		r.commit(r.event(r.now(), nil, span(5000, 8000)))
+		r.must(r.settle())
+		r.must(r.Close())
+		today, _ := parseDay("2026-12-25")
+		shelves := r.state.Sets[setID{"users", bitmapagg.Hash64}].Shelves
+		r.must(vfstest.Flip(0.25, 0).Apply(r.disk, r.packs.path(shelves[periodID(damaged, today)].Runs[0].ID)))
+		r.reopen(r.disk)
+
+		r.commit(r.event(r.now(), nil, span(0, 9000)))
+		if n := counted(r.metrics.damage); n != 1 {
+			t.Fatalf("%s: damage was found %d times", damaged, n)
+		}
+		if damaged == Day {
+			_, err := r.Count(t.Context(), Question{Selection: r.over("2026-12-25", "2026-12-25")})
+			if err == nil || !strings.Contains(err.Error(), ".run") {
+				t.Errorf("the damaged day: %v", err)
+			}
+		} else {
+			r.must(r.settle())
+			r.wantCount(r.over("2026-12-25", "2026-12-25"), 9000)
+		}
+		r.wantCount(r.over("2026-12-24", "2026-12-24"), 3000)
+		for _, p := range longPeriods {
+			if sh := r.state.Sets[setID{"users", bitmapagg.Hash64}].Shelves[periodID(p, today)]; sh.Loose || sh.count() != 9000 {
+				t.Errorf("with the %s damaged, the %s has %d members", damaged, p, sh.count())
+			}
+		}
+	}
+}
