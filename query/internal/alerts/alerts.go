@@ -19,6 +19,7 @@ import (
 
 	"github.com/hicam/hicam/internal/clock"
 	"github.com/hicam/hicam/internal/config"
+	"github.com/hicam/hicam/internal/damage"
 	"github.com/hicam/hicam/internal/vfs"
 	"github.com/hicam/hicam/query/internal/ask"
 	"github.com/hicam/hicam/query/internal/folded"
@@ -57,7 +58,7 @@ func New(opts Options) (*Alerter, error) {
 	if err := vfs.Disk.MakeDir(opts.Dir); err != nil {
 		return nil, err
 	}
-	ledger, err := openLedger(filepath.Join(opts.Dir, "alerts.json"), opts.Logger)
+	ledger, err := openLedger(filepath.Join(opts.Dir, "alerts.json"), opts.Logger, damage.NewCounter(opts.Metrics, "alerts"))
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package alerts
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -194,14 +195,26 @@ func TestAFloodOfAlertsIsCappedAndSaysSo(t *testing.T) {
 	}
 }
 
-func TestAFileThatCannotBeReadIsRefused(t *testing.T) {
-	for content, want := range map[string]string{`{"version": 2, "alerts": 7}`: "has version 2", `{"version": 1, "ale`: "is damaged", `{}`: "is damaged"} {
-		dir := t.TempDir()
-		if err := os.WriteFile(filepath.Join(dir, "alerts.json"), []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := New(Options{Dir: dir}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v", content, err)
+func openWith(t *testing.T, content string) (dir string, _ error) {
+	dir = t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "alerts.json"), []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, err := New(Options{Dir: dir, Logger: slog.New(slog.DiscardHandler)})
+	return dir, err
+}
+
+func TestANewerFileIsRefused(t *testing.T) {
+	if _, err := openWith(t, `{"version": 2, "alerts": 7}`); err == nil || !strings.Contains(err.Error(), "has version 2") {
+		t.Error(err)
+	}
+}
+
+func TestADamagedFileIsSetAside(t *testing.T) {
+	for _, content := range []string{`{"version": 1, "ale`, `{}`} {
+		dir, err := openWith(t, content)
+		if aside, _ := os.ReadDir(filepath.Join(dir, "damaged")); err != nil || len(aside) != 1 {
+			t.Errorf("%s: %v, with %v set aside", content, err, aside)
 		}
 	}
 }

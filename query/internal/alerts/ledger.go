@@ -8,10 +8,14 @@ import (
 	"io/fs"
 	"log/slog"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/hicam/hicam/internal/damage"
 	"github.com/hicam/hicam/internal/vfs"
 )
 
@@ -54,7 +58,7 @@ type ledgerFile struct {
 	Alerts  []alert `json:"alerts"`
 }
 
-func openLedger(path string, log *slog.Logger) (*ledger, error) {
+func openLedger(path string, log *slog.Logger, damaged prometheus.Counter) (*ledger, error) {
 	l := &ledger{path: path, log: log, alerts: map[string]*alert{}}
 	data, err := vfs.ReadFile(vfs.Disk, path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -66,7 +70,12 @@ func openLedger(path string, log *slog.Logger) (*ledger, error) {
 	if err := json.Unmarshal(data, &file); file.Version > fileVersion {
 		return nil, fmt.Errorf("%s has version %d, and this release reads version %d; run a newer one", path, file.Version, fileVersion)
 	} else if err != nil || file.Version < 1 {
-		return nil, fmt.Errorf("%s is damaged: %w; remove it, and whatever is still over its limit fires anew", path, cmp.Or(err, errors.New("it has no version")))
+		damaged.Inc()
+		dir, name := filepath.Split(path)
+		log.Error("the list of firing alerts is damaged; whatever is still over its limit fires anew", "file", path,
+			"error", cmp.Or(err, errors.New("it has no version")), "set_aside", damage.SetAside(vfs.Disk, dir, damage.Name(name, 0, data), data))
+		l.unsaved = true
+		return l, nil
 	}
 	for _, a := range file.Alerts {
 		l.alerts[a.key()] = &a
