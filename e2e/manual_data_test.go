@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hicam/hicam/wire"
 )
@@ -46,6 +47,8 @@ func TestManualQuestionsAreAnswered(t *testing.T) {
 	if status, body := desk.server.Post("%s", batch); status != 200 || !showsAs(`{"accepted": 4, "duplicate": false}`, body) {
 		t.Fatalf("the batch of docs/clients/http.md: %d %s", status, body)
 	}
+	desk.server.Post(`{"time": %q, "tags": {"app": "etl-7"}, "counters": [{"name": "fs.bytes", "value": 3000}, {"name": "fs.calls", "value": 2, "tags": {"call": "open"}}]}`,
+		time.Now().Add(-10*time.Minute).Format(time.RFC3339))
 	desk.server.Post(`{"tags": {"app": "etl-7"}, "histograms": [{"name": "fs.latency_seconds", "tags": {"call": "open"}, "buckets": [{"le": 1, "count": 1}, {"le": "+Inf", "count": 1}]}],
 		"sets": [{"name": "active_users", "ids": "uuid", "tags": {"os": "ios"}, "members": ["123e4567-e89b-12d3-a456-426614174001"]}]}`)
 	eventually(t, "the last batch to be stored", func() bool {
