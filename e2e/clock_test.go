@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"fmt"
 	"math"
 	"os"
@@ -31,14 +32,14 @@ type shiftableServer struct {
 	shiftFile string
 }
 
-func startShiftableServer(t *testing.T, shift time.Duration) shiftableServer {
+func startShiftableServer(t *testing.T, shift time.Duration, args ...string) shiftableServer {
 	s := shiftableServer{shiftFile: filepath.Join(t.TempDir(), "shift")}
 	s.setShift(t, shift)
 	t.Setenv("HICAM_CLOCK_SHIFT_FILE", s.shiftFile)
 	// The metrics store does its upkeep as often as the archive would be written.
 	config := filepath.Join(t.TempDir(), "hicam.yaml")
 	orFail(0, os.WriteFile(config, fmt.Appendf(nil, "archive: {dir: %q, every: 1s}", t.TempDir()), 0o600))(t)
-	s.server = startServerFrom(t, orFail(shiftableBinaryOnce())(t), "", "--flush-interval=50ms", "--config", config)
+	s.server = startServerFrom(t, orFail(shiftableBinaryOnce())(t), "", append(args, "--flush-interval=50ms", "--config", config)...)
 	return s
 }
 
@@ -66,9 +67,16 @@ func (s *server) sendDated(id string, at time.Time) (status int, body string) {
 }
 
 func TestNoJumpOfAServersClockLosesOrRepeatsAnything(t *testing.T) {
+	t.Run("alone", func(t *testing.T) { jumpAround(t, startShiftableServer(t, 0)) })
+	t.Run("with Kafka", func(t *testing.T) {
+		jumpAround(t, startShiftableServer(t, 0, "--kafka", sharedKafka(t).Addr, "--topic-prefix", "clock-"+rand.Text()))
+	})
+}
+
+func jumpAround(t *testing.T, s shiftableServer) {
 	const day = 24 * time.Hour
-	s, now := startShiftableServer(t, 0), time.Now().UTC()
-	everything := "&from=" + now.Add(-390*day).Format(time.DateOnly) + "&to=" + now.Add(2*day).Format(time.DateOnly)
+	now := time.Now().UTC()
+	everything := "from=" + now.Add(-390*day).Format(time.DateOnly) + "&to=" + now.Add(2*day).Format(time.DateOnly)
 	var sent []time.Time
 	// sendOneMore retries every batch, adds one, and waits until the archive has it. The
 	// pass of upkeep that wrote it there deletes whatever it takes for expired.
@@ -86,8 +94,8 @@ func TestNoJumpOfAServersClockLosesOrRepeatsAnything(t *testing.T) {
 			_, after := s.Get("/metrics")
 			return metricLine(after, "hicam_store_archived_rows_total") != metricLine(before, "hicam_store_archived_rows_total")
 		})
-		s.awaitIn("/v1/sum?name=n"+everything, fmt.Sprintf(`"value":%d}`, 1000*len(sent)))
-		s.awaitIn("/v1/distinct?name=users"+everything, fmt.Sprintf(`"count":%d}`, len(sent)))
+		s.awaitSum("the sum", everything, func(v verdictOnSum) bool { return v.Total == 1000*int64(len(sent)) })
+		s.awaitIn("/v1/distinct?name=users&"+everything, fmt.Sprintf(`"value":%d}`, len(sent)))
 	}
 	sendOneMore(now.Add(-380 * day))
 	sendOneMore(now)
@@ -114,6 +122,7 @@ func TestNoJumpOfAServersClockLosesOrRepeatsAnything(t *testing.T) {
 	}
 	s.Restart()
 	sendOneMore(now)
+	s.awaitSum("a complete answer", everything, func(v verdictOnSum) bool { return v.Completeness == "complete" })
 	if !strings.Contains(s.Log(), "the clock has jumped") {
 		t.Error("the log tells of no jump")
 	}
@@ -134,7 +143,7 @@ func TestANewServerWhoseClockIsAheadHasGoodBatchesRetried(t *testing.T) {
 	if status, body := s.sendDated("good", now); status != 200 {
 		t.Fatal(status, body)
 	}
-	s.awaitIn("/v1/distinct?name=users&from=-1d", `"count":1}`)
+	s.awaitIn("/v1/distinct?name=users&from=-1d", `"value":1}`)
 }
 
 func TestABatchDated1970IsRefusedUnlessAnotherSinkKeepsIt(t *testing.T) {

@@ -41,7 +41,7 @@ func (r *Reducer) lossDetail(what, log string, e *seglog.CorruptError) string {
 func (r *Reducer) skipBatches(log string, acknowledged extent, e *seglog.CorruptError) error {
 	windows := acknowledged.windows
 	if e.To > acknowledged.end || windows.from == 0 { // the mark is old or lost too
-		windows = timeRange{0, r.now().Add(maxAhead).UnixMilli()}
+		windows = timeRange{0, r.latestBatchTime()}
 	}
 	if err := r.reportLoss(wire.Loss{From: windows.from, To: windows.to, Detail: r.lossDetail("acknowledged batches", log, e)}); err != nil {
 		return fmt.Errorf("%w, and the loss cannot be recorded: %w", e, err)
@@ -80,7 +80,7 @@ func (r *Reducer) skipIDs(e *seglog.CorruptError) error {
 		}
 	}
 	if f.before == 0 {
-		f.before = r.now().Add(maxAhead).UnixMilli()
+		f.before = r.latestBatchTime()
 	}
 	r.setAside("ids", e, "batch ids are forgotten, and answers name a gap where a retry may have counted twice")
 	return nil
