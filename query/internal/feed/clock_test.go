@@ -11,7 +11,7 @@ func TestASilentReducerIsMissedAfterTheClocksAreSetBack(t *testing.T) {
 	present := time.Date(2030, time.March, 1, 12, 0, 0, 0, time.UTC)
 	ahead, r := present.Add(24*time.Hour), roster{}
 	status := &wire.Status{Through: ahead.UnixMilli(), FlushIntervalMS: 5000, HoldLimitMS: time.Hour.Milliseconds()}
-	r.hear(wire.Progress{Reducer: "a", Run: "run", Time: ahead.UnixMilli(), Status: status}, ahead.Add(-time.Second), ahead)
+	r.hear(wire.Progress{Reducer: "a", Run: "run", Time: ahead.UnixMilli(), Status: status}, true, ahead)
 	r.judge(ahead, time.Hour)
 
 	// The reducer is killed, perhaps with batches that it has acknowledged.
