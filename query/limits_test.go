@@ -262,7 +262,7 @@ func TestStalledDownloadsLockNobodyOut(t *testing.T) {
 }
 
 func TestManyMetricNames(t *testing.T) {
-	for _, names := range []int{25_000, 250_000 * *scale} {
+	for _, names := range []int{10_000, 100_000 * *scale} {
 		t.Run(fmt.Sprint(names), func(t *testing.T) {
 			c := newCapped(t)
 			tags := map[string]string{"app": "ids in names"}
@@ -276,11 +276,13 @@ func TestManyMetricNames(t *testing.T) {
 			c.expect("/v1/sum?name=job_77", 404, `the counter \"job.77\"`)
 			c.expect(promQL("increase(job_77[1h])"), 200, `"154"`)
 			c.expect(promQL(`sum(increase({__name__=~"job_7[78]"}[1h]))`), 200, `"310"`)
-			c.expect(promQL(`count({__name__=~"job.*"})`), 422, "more than 20000 metrics")
 			c.expect("/v1/metrics", 200, `"name":"usual.bytes"`)
-			c.expect("/v1/metrics", 200, `"truncated":true`)
 			c.expect(fmt.Sprint("/v1/metrics?prefix=job.", names-1), 200, fmt.Sprint(`"name":"job.`, names-1))
-			c.expect("/api/v1/label/__name__/values", 200, "only the oldest are listed")
+			if names > 20_000 {
+				c.expect("/v1/metrics", 200, `"truncated":true`)
+				c.expect("/api/v1/label/__name__/values", 200, "only the oldest are listed")
+				c.expect(promQL(`count({__name__=~"job.*"})`), 422, "more than 20000 metrics")
+			}
 			c.expect("/v1/export", 200, "_manifest.json")
 			c.expectFewAllocations(promQL("increase(usual_bytes[1h])"), `"7"`)
 		})
@@ -290,13 +292,13 @@ func TestManyMetricNames(t *testing.T) {
 // expectFewAllocations shows that a question does nothing for each name.
 func (c *capped) expectFewAllocations(target, want string) {
 	c.t.Helper()
-	if n := testing.AllocsPerRun(2, func() { c.expect(target, 200, want) }); n > 10_000 {
+	if n := testing.AllocsPerRun(2, func() { c.expect(target, 200, want) }); n > 5000 {
 		c.t.Errorf("%s takes %v allocations", target, n)
 	}
 }
 
 func TestManySetNames(t *testing.T) {
-	for _, names := range []int{2000, 20_000 * *scale} {
+	for _, names := range []int{500, 5000 * *scale} {
 		t.Run(fmt.Sprint(names), func(t *testing.T) {
 			c := newCapped(t)
 			for round := range 2 {

@@ -106,18 +106,13 @@ func (v catalogueView) find(ctx context.Context, db querier, s search) ([]entry,
 // scan visits the entries after an id that pass a test in SQL, by id, until visit returns false.
 func (v catalogueView) scan(ctx context.Context, db querier, afterID int64, test string, visit func(entry) bool) error {
 	// The driver holds a whole result, outside DuckDB's limit, so a result is kept small.
-	const pageRows = 16 << 10
-	e, more := entry{id: afterID}, true
-	for rows := pageRows; more && rows == pageRows; {
-		rows = 0
+	const pageIDs = 32 << 10
+	var e entry
+	for more := true; more && afterID < v.lastID; afterID += pageIDs {
 		// A metric's own row has the place -1.
-		query := fmt.Sprintf("SELECT metric, name, kind FROM catalogue WHERE metric > %d AND metric <= %d AND place < 0 AND %s ORDER BY metric LIMIT %d",
-			e.id, v.lastID, test, pageRows)
-		err := eachRow(ctx, db, query, []any{&e.id, &e.name, &e.kind}, func() {
-			rows++
-			more = more && visit(e)
-		})
-		if err != nil {
+		query := fmt.Sprintf("SELECT metric, name, kind FROM catalogue WHERE metric > %d AND metric <= %d AND place < 0 AND %s ORDER BY metric",
+			afterID, min(afterID+pageIDs, v.lastID), test)
+		if err := eachRow(ctx, db, query, []any{&e.id, &e.name, &e.kind}, func() { more = more && visit(e) }); err != nil {
 			return err
 		}
 	}
