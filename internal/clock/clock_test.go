@@ -253,7 +253,7 @@ func TestKeepSavesAndTellsOfAJump(t *testing.T) {
 		m.Expose(registry, "test")
 		ctx, stop := context.WithCancel(t.Context())
 		go m.Keep(ctx)
-		time.Sleep(90 * time.Second)
+		m.run(90 * time.Second)
 		m.setShift(day)
 
 		families, err := registry.Gather()
