@@ -34,14 +34,17 @@ func (x *exchange) requestBody(body io.ReadCloser, header http.Header) *httpBody
 	return &httpBody{inner: body, exchange: x, direction: callWrite, follower: x.op.Sent(header), isObject: x.op.Uploads}
 }
 
-// meterResponse counts a body that breaks off as an error of calls, unless that is nil.
+// meterResponse counts a body that breaks off, or that tells of a failure, as an error of calls, unless that is nil.
 func (x *exchange) meterResponse(resp *http.Response, calls *callSeries) {
 	// After a change of protocol the body is the connection, with more methods than a reader has.
 	if !hasBody(resp.Body) || resp.StatusCode == http.StatusSwitchingProtocols {
 		return
 	}
 	object := x.op.Received(resp)
-	resp.Body = &httpBody{inner: resp.Body, exchange: x, direction: callRead, follower: object, isObject: object != nil, calls: calls}
+	resp.Body = &httpBody{
+		inner: resp.Body, exchange: x, direction: callRead, follower: object, isObject: object != nil,
+		calls: calls, showsFailure: x.op.LateFailure(),
+	}
 }
 
 // hasBody is false for the two values whose identity net/http depends on.
@@ -56,6 +59,8 @@ type httpBody struct {
 	isObject  bool
 	calls     *callSeries
 
+	showsFailure func(p []byte) bool // may be nil
+
 	// bytes is made for the first byte: the object's name can be in the body, and a request that
 	// moves nothing should use up no path.
 	bytes atomic.Pointer[reporter.Counter]
@@ -64,11 +69,15 @@ type httpBody struct {
 
 func (b *httpBody) Read(p []byte) (int, error) {
 	n, err := b.inner.Read(p)
+	failure := err
 	if n > 0 && n <= len(p) {
 		b.count(p[:n])
+		if b.showsFailure != nil && b.showsFailure(p[:n]) {
+			failure = errFailed
+		}
 	}
-	if err != nil && b.calls != nil && !b.over.Swap(true) {
-		b.calls.failed(err)
+	if failure != nil && b.calls != nil && !b.over.Swap(true) {
+		b.calls.failed(failure)
 	}
 	return n, err
 }

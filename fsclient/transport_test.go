@@ -119,6 +119,25 @@ func TestTransportCountsAsBytesMove(t *testing.T) {
 	got.expect(map[string]int64{"create": 1}, "fs.errors", "call", "scheme", "s3")
 }
 
+func TestTransportCountsAnErrorInsideA200(t *testing.T) {
+	m, got := newRig(t)
+	start := `<?xml version="1.0" encoding="UTF-8"?>` + strings.Repeat(" \n", 500)
+	for _, body := range []string{start + "<Error><Code>InternalError</Code></Error>", "<Error/>", start + "<Result><Key>Error</Key></Result>"} {
+		rt := meteredTransport(t, m, roundTripFunc(func(*http.Request) (*http.Response, error) {
+			return &http.Response{StatusCode: 200, Body: io.NopCloser(iotest.OneByteReader(strings.NewReader(body)))}, nil
+		}), TransportOptions{})
+		const object = "https://lake.s3.amazonaws.com/a"
+		copying := httpRequest(t, "PUT", object, "")
+		copying.Header.Set("X-Amz-Copy-Source", "lake/b")
+		for _, req := range []*http.Request{copying, httpRequest(t, "POST", object+"?uploadId=1", ""), httpRequest(t, "GET", object, "")} {
+			if read := roundTrip(t, rt, req); read != body {
+				t.Errorf("the body became %q", read)
+			}
+		}
+	}
+	got.expect(map[string]int64{"create": 2, "close": 2}, "fs.errors", "call")
+}
+
 func TestTransportCountsABrokenDownloadOnce(t *testing.T) {
 	m, got := newRig(t)
 	rt := meteredTransport(t, m, roundTripFunc(func(*http.Request) (*http.Response, error) {

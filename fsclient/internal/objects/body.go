@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"bytes"
 	"mime"
 	"net/http"
 	"strconv"
@@ -59,5 +60,24 @@ func (op Operation) Received(resp *http.Response) Body {
 		n := min(uint64(len(p)), left)
 		left -= n
 		return int(n)
+	}
+}
+
+// LateFailure returns a function that takes the next bytes of a successful response, and reports
+// whether they have shown it to be an error after all. It is nil for calls that cannot fail so.
+//
+// S3 answers a copy or a completion with 200 at once, and sends spaces until it knows the outcome.
+func (op Operation) LateFailure() func(p []byte) bool {
+	if op.Scheme == "" || op.Call != Create && op.Call != Write && op.Call != Close {
+		return nil
+	}
+	head := make([]byte, 0, 128) // without spaces; enough for XML's declaration and the root's name
+	return func(p []byte) bool {
+		for i := 0; i < len(p) && len(head) < cap(head); i++ {
+			if p[i] > ' ' {
+				head = append(head, p[i])
+			}
+		}
+		return bytes.HasPrefix(head, []byte("<Error")) || bytes.Contains(head, []byte("?><Error"))
 	}
 }
