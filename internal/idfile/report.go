@@ -106,14 +106,14 @@ func (t *table) checkTop() error {
 		return nil
 	}
 	id := tidy(t.id)
-	title := t.ids == 0 && t.spaced && len(t.lines.Peek(2)) == 2 && !slices.ContainsFunc(t.lines.Peek(lookAhead)[1:], hasSpace)
+	title := t.ids == 0 && bytes.IndexByte(id, ' ') >= 0 && len(t.lines.Peek(2)) == 2 && !slices.ContainsFunc(t.lines.Peek(lookAhead)[1:], hasSpace)
 	switch {
 	case !title && !columnName.Match(id), listed(t.Nulls, id), t.Header != nil && !*t.Header:
 		return nil
 	case t.ids == 0 && t.header == nil:
 		return headerOrID(string(id))
 	}
-	return fmt.Errorf("%s may be an id or a header; %s", quote(string(id)), skipOrKeep(id))
+	return fmt.Errorf("%s may be an id, or a title or a header; name the --column, or %s", quote(string(id)), skipOrKeep(id))
 }
 
 func hasSpace(l textrows.Line) bool { return bytes.IndexByte(tidy(l.Text), ' ') >= 0 }

@@ -111,7 +111,11 @@ func (t *table) readRow() error {
 		t.id = append(t.id[:0], t.lines.Text...)
 		return t.takeRow(nil)
 	}
-	cells, err := t.csv.Parse(t.columns)
+	columns := t.columns
+	if t.Verbatim {
+		columns = 0
+	}
+	cells, err := t.csv.Parse(columns)
 	if err != nil {
 		return err
 	}

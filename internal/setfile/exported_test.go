@@ -2,6 +2,8 @@ package setfile_test
 
 import (
 	"cmp"
+	"encoding/csv"
+	"math/rand/v2"
 	"regexp"
 	"strings"
 	"testing"
@@ -93,6 +95,7 @@ func TestBothRemediesOfAnAmbiguityWork(t *testing.T) {
 		{"total.txt", "", "1\n2\nGrand Total\n", "Grand Total"},
 		{"footer.csv", "column=id", "id,n\n1,5\n2,7\nMade on 25 December,\n", "Made on 25 December"},
 		{"header-below.txt", "header", "Report\nuser_id\n1\n2\n", "user_id"},
+		{"second-title.csv", "header", "Report\nOur users\n1\n2\n2\n", "Our users"},
 		{"dash.txt", "", "1\n-\nNULL\n2\n", "-"},
 	} {
 		opts := options(c.options)
@@ -107,6 +110,34 @@ func TestBothRemediesOfAnAmbiguityWork(t *testing.T) {
 		skipping.Nulls, keeping.Keep = offered[1:2], offered[2:]
 		wantSet(t, skipping, partial(typ, "1", "2"), c.name)
 		wantSet(t, keeping, partial(typ, "1", "2", c.doubtful), c.name)
+	}
+}
+
+// The ids and the other cells are made of all that CSV must quote.
+func TestWhatACSVWriterWroteIsReadBack(t *testing.T) {
+	t.Chdir(t.TempDir())
+	random := rand.New(rand.NewPCG(3, 3))
+	text := func(alphabet string) (s string) {
+		for range random.IntN(7) {
+			s += string(alphabet[random.IntN(len(alphabet))])
+		}
+		return s
+	}
+	for _, delimiter := range ",;\t|" {
+		var (
+			content strings.Builder
+			ids     []string
+		)
+		w := csv.NewWriter(&content)
+		w.Comma = delimiter
+		rows := [][]string{{"before", "id", "after"}}
+		for range 2000 {
+			id := "x" + text(`ab" `+string(delimiter)) + "y"
+			ids = append(ids, id)
+			rows = append(rows, []string{text("c\" \n" + string(delimiter)), id, text("c\" \n" + string(delimiter))})
+		}
+		must(0, w.WriteAll(rows))
+		wantSet(t, options("verbatim column=id"), partial(bitmapagg.Hash64, ids...), write(t, "a.csv", content.String()))
 	}
 }
 

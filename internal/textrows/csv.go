@@ -61,6 +61,7 @@ func hasPaddedQuote(row []byte, delimiter byte) bool {
 }
 
 // Parse returns the cells of the row that starts at the current line, in a table of so many columns.
+// Unless that is 0, it refuses whole rows of tab-separated text that two stray quotes have joined.
 func (p *CSV) Parse(columns int) ([]string, error) {
 	p.row, p.starts, p.lent, p.first = p.row[:0], p.starts[:0], 0, p.lines.Number
 	p.addLine()
@@ -71,9 +72,9 @@ func (p *CSV) Parse(columns int) ([]string, error) {
 		return cells, err
 	}
 	if len(p.starts) > 1 {
-		if p.Delimiter == '\t' && columns > 1 && bytes.Count(p.row, []byte("\t")) == len(p.starts)*(columns-1) {
+		if p.Delimiter == '\t' && columns > 1 && p.eachLineHas(columns-1) {
 			return nil, fmt.Errorf("a quote joins %d lines that each have a whole row's tabs; if it is plain text, "+
-				"pass the column alone, as from cut -f", len(p.starts))
+				"pass the column alone, as from cut -f, and if it is meant, add --verbatim", len(p.starts))
 		}
 		if p.Joined == 0 {
 			p.FirstJoined = p.first
@@ -81,6 +82,15 @@ func (p *CSV) Parse(columns int) ([]string, error) {
 		p.Joined++
 	}
 	return cells, p.checkQuotes(cells)
+}
+
+func (p *CSV) eachLineHas(delimiters int) bool {
+	for line := range bytes.Lines(p.row) {
+		if bytes.Count(line, []byte{p.Delimiter}) != delimiters {
+			return false
+		}
+	}
+	return true
 }
 
 // RowStart returns the number of the line on which the row of the current line began.
