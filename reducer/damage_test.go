@@ -48,7 +48,7 @@ const busyBatches = 12
 func newBusyReducer(t *testing.T) *busyReducer {
 	w := newNetwork(t, "a", "b")
 	s := &busyReducer{w, w.nodes["a"], time.Now().Add(-time.Hour).Truncate(time.Minute)}
-	s.node.opts.Logger = slog.New(slog.DiscardHandler)
+	s.opts.Logger = slog.New(slog.DiscardHandler)
 	w.nodes["b"].down = true
 	for i := range busyBatches {
 		s.send(i)
@@ -65,7 +65,7 @@ func newBusyReducer(t *testing.T) *busyReducer {
 }
 
 // restart is a kill: all that was written is still there.
-func (s *busyReducer) restart() { s.Reducer = must(open(s.node.opts)) }
+func (s *busyReducer) restart() { s.Reducer = must(open(s.opts)) }
 
 func (s *busyReducer) window(i int) time.Time { return s.start.Add(time.Duration(i) * time.Minute) }
 
@@ -182,7 +182,7 @@ func TestARemovedFolderIsNamedThroughACrashAtEveryWrite(t *testing.T) {
 			s := newBusyReducer(t)
 			s.removeAll(dir)
 			s.disk.CrashAt(n)
-			if r, err := open(s.node.opts); err == nil {
+			if r, err := open(s.opts); err == nil {
 				s.Reducer = r
 				_, _ = s.step(), flush(r)
 			}
@@ -247,7 +247,7 @@ func TestALaggingSinkWhoseCursorIsLostMissesNothing(t *testing.T) {
 func TestWithoutEitherCommitFileNothingIsGuessed(t *testing.T) {
 	s := newBusyReducer(t)
 	s.removeAll("data/commit")
-	if _, err := open(s.node.opts); err == nil || !strings.Contains(err.Error(), "cannot tell what was counted") {
+	if _, err := open(s.opts); err == nil || !strings.Contains(err.Error(), "cannot tell what was counted") {
 		t.Fatal(err)
 	}
 }
@@ -315,7 +315,7 @@ func TestAReducerThatCannotReadItsOutboxRefusesBatchesAndLosesNone(t *testing.T)
 func TestNothingIsHeldBehindAQueueThatCannotBeRead(t *testing.T) {
 	s := newBusyReducer(t)
 	disk := &badReads{FS: s.disk, dir: "data/held/b/"}
-	s.node.opts.fs = disk
+	s.opts.fs = disk
 	s.restart()
 	disk.spoil = failRead
 	if s.step() == nil {
