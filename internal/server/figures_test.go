@@ -44,3 +44,14 @@ func TestFiltersOnOtherTagsStayExactPastTheCap(t *testing.T) {
 	await(t, server+"/v1/sum?name=fs.bytes&where=dataset=/trips", `"value":120`)
 	await(t, server+"/v1/distinct?name=users&where=region=eu", `"value":120`)
 }
+
+func TestContainsTellsOfAUUIDInTheOtherCase(t *testing.T) {
+	t.Parallel()
+	const lower, upper = "123e4567-e89b-12d3-a456-426614174000", "123E4567-E89B-12D3-A456-426614174000"
+	server := start(t, "")
+	postBatch(t, server, `{"sets": [{"name": "users", "members": ["`+upper+`"]}]}`)
+	await(t, server+"/v1/distinct/contains?name=users&member="+lower, "The set has this UUID as "+upper)
+	if got := get(server + "/v1/distinct/contains?name=users&member=" + upper); strings.Contains(got, "this UUID") {
+		t.Error(got)
+	}
+}

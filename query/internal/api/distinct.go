@@ -3,10 +3,12 @@ package api
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/internal/answer"
+	"github.com/hicam/hicam/internal/uuidcase"
 	"github.com/hicam/hicam/query/internal/ask"
 	"github.com/hicam/hicam/query/internal/sets"
 	"github.com/hicam/hicam/wire"
@@ -99,6 +101,13 @@ func (r *request) contains() (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	if m.IDs == bitmapagg.Hash64 {
+		warnings, err := r.inOtherCases(s, member)
+		if err != nil {
+			return reply{}, err
+		}
+		m.Warnings = append(m.Warnings, warnings...)
+	}
 	var lastSeen *time.Time
 	var found uint64
 	if m.Contains {
@@ -114,6 +123,27 @@ func (r *request) contains() (reply, error) {
 		t.Add(nil, m.Contains, lastSeen, c.IDs)
 		return t
 	}), nil
+}
+
+// inOtherCases warns if member is a UUID that a hash64 set has in another letter case.
+func (r *request) inOtherCases(s sets.Selection, member string) (warnings []string, _ error) {
+	upper := strings.ToUpper(member)
+	if !uuidcase.IsUpper(upper) {
+		return nil, nil
+	}
+	for _, other := range []string{upper, strings.ToLower(member)} {
+		if other == member {
+			continue
+		}
+		m, err := r.Sets.Contains(r.ctx, s, other)
+		if err != nil {
+			return nil, err
+		}
+		if m.Contains {
+			warnings = append(warnings, "The set has this UUID as "+other+", which hash64 counts as another member. The id type uuid does not.")
+		}
+	}
+	return warnings, nil
 }
 
 // second reads the second cohort, which is the first but for the second_ parameters.
