@@ -13,6 +13,7 @@ import (
 
 	"github.com/hicam/hicam/bitmapagg"
 	"github.com/hicam/hicam/internal/textrows"
+	"github.com/hicam/hicam/internal/uuidcase"
 )
 
 // take tidies one value and adds it, unless it stands for no id. A value from a text file is also
@@ -100,7 +101,7 @@ func (r *Reader) checkHashed(id []byte, fromText bool) error {
 			r.decomposed++
 		}
 	}
-	if (len(id) == 32 || len(id) == 36 && id[8] == '-') && bytes.ContainsAny(id, "ABCDEF") && len(bytes.TrimLeft(id, "0123456789ABCDEFabcdef-")) == 0 {
+	if uuidcase.IsUpper(id) {
 		r.upperUUIDs++
 	}
 	return nil
