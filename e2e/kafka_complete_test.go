@@ -122,6 +122,20 @@ func TestAReaderIsNotCompleteWithoutANewTopicOrPartition(t *testing.T) {
 	}
 }
 
+func TestProgressRecordsShareOnePartition(t *testing.T) {
+	g := newSinkRig(t, sink.KafkaConfig{})
+	g.topic = g.prefix + ".progress"
+	g.create(4)
+	records := sinkRecords(0, 20)
+	for i := range records {
+		records[i].Topic = sink.Progress
+	}
+	g.deliver(records)
+	if got := strings.Join(g.kcat("", "-C", "-e", "-t", g.topic, "-f", "%p"), ""); got != strings.Repeat("0", 20) {
+		t.Errorf("they are in the partitions %s", got)
+	}
+}
+
 func (g *sinkRig) deleteTopic(topic string) {
 	g.Helper()
 	g.must(services.KafkaAdmin{g.broker.Addr}.DeleteTopic(g.Context(), topic))

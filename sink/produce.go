@@ -93,6 +93,9 @@ func (k *Kafka) assign(records []Record, ready []Topic) []*lane {
 	for _, topic := range ready {
 		name := k.cluster.name(topic)
 		leaders := k.layout.topics[name].leaders
+		if topic == Progress { // readers rely on the order of its records, whatever their keys
+			leaders = leaders[:1]
+		}
 		if len(k.lanes[topic]) != len(leaders) {
 			k.lanes[topic] = make([]lane, len(leaders))
 		}
