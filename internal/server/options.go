@@ -33,7 +33,7 @@ type Options struct {
 	KafkaAccess     backends.Kafka     `group:"Kafka" embed:""`
 	ZooKeeperAccess backends.ZooKeeper `group:"Cluster" embed:""`
 
-	HoldLimit  time.Duration `group:"Cluster" default:"1h" help:"For how long batches are held for a home that is away; then they get a new home, and count as in doubt."`
+	HoldLimit  time.Duration `group:"Cluster" default:"1h" help:"For how long batches are held for a home that is away; then they get a new home, and count as in doubt. Also the longest that answers wait for a reducer."`
 	MaxHeld    Size          `group:"Cluster" default:"8GiB" help:"Disk for batches held for other reducers; past it, further ones get 503."`
 	DrainQuiet time.Duration `group:"Cluster" default:"2m" help:"How long a draining reducer must go without a batch, so that clients' retries have had their time."`
 
