@@ -44,7 +44,7 @@ type account struct {
 	held   int64
 	// writingSince is when the write in progress began, or zero.
 	writingSince time.Time
-	// interrupt makes that write fail.
+	// interrupt makes that write fail, and ends the request.
 	interrupt    func()
 	disconnected bool
 	closed       chan struct{}

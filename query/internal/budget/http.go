@@ -16,9 +16,14 @@ var errDisconnected = errors.New("the reader stalled while other questions neede
 // Middleware gives each request an account.
 func (b *Budget) Middleware(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		a := b.open(func() { _ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) }) // a writer without deadlines does not block
+		ctx, cancel := context.WithCancelCause(r.Context())
+		defer cancel(nil)
+		a := b.open(func() {
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // a writer without deadlines does not block
+			cancel(errDisconnected)
+		})
 		defer a.close()
-		next.ServeHTTP(watchedWriter{w, a}, r.WithContext(context.WithValue(r.Context(), scopeKey{}, &scope{account: a})))
+		next.ServeHTTP(watchedWriter{w, a}, r.WithContext(context.WithValue(ctx, scopeKey{}, &scope{account: a})))
 		if a.setWriting(time.Time{}) != nil {
 			panic(http.ErrAbortHandler) // so that no receiver takes the answer for whole
 		}
