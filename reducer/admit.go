@@ -3,6 +3,8 @@ package reducer
 import (
 	"context"
 	"net/http"
+
+	"github.com/hicam/hicam/wire"
 )
 
 // generation is what the next cut will cover: exactly the batches that the
@@ -29,7 +31,8 @@ func (g *generation) bytes() int64 { return g.table.bytes + liveIDBytes*int64(le
 func (g *generation) eventBytes() int64 { return 2*g.bytes() + g.table.textBytes }
 
 // admit makes a batch durable and counts it, unless its id was counted before.
-func (r *Reducer) admit(ctx context.Context, b *batch, sent []byte) (duplicate bool, err error) {
+// If that cannot be told, the batch is in doubt, and answers name its window.
+func (r *Reducer) admit(ctx context.Context, b *batch, sent []byte, inDoubt bool) (duplicate bool, err error) {
 	r.leaving.noteBatch()
 	if len(b.ID) > 0 {
 		key := keyOf(b.ID)
@@ -38,6 +41,13 @@ func (r *Reducer) admit(ctx context.Context, b *batch, sent []byte) (duplicate b
 		}
 		defer r.unclaim(key)
 		if err := r.doubtIfForgotten(b); err != nil {
+			return false, err
+		}
+	}
+	if inDoubt {
+		window := windowAround(b.timeMS, r.opts.Window)
+		const detail = "batches that were held for too long may have counted twice"
+		if err := r.reportLoss(wire.Loss{From: window.from, To: window.to, Detail: detail}); err != nil {
 			return false, err
 		}
 	}

@@ -106,10 +106,13 @@ func (r *Reducer) takeHandoff(ctx context.Context, memory *lease, record []byte)
 		return reply, err
 	}
 	reply.Accepted = len(b.Points)
-	if reply.Duplicate, err = r.admit(ctx, b, sent); err != nil || reply.Duplicate {
+	// No batch was counted long before its own time, whatever the receiver's clock said.
+	received := max(b.receivedMS, b.timeMS-maxAhead.Milliseconds())
+	inDoubt := b.rehomed || r.mayHaveForgotten(time.UnixMilli(received))
+	if reply.Duplicate, err = r.admit(ctx, b, sent, inDoubt); err != nil || reply.Duplicate {
 		return reply, err
 	}
-	if b.rehomed || r.mayHaveForgotten(time.UnixMilli(b.receivedMS)) {
+	if inDoubt {
 		r.metrics.inDoubt.Inc()
 		r.warnings.warn("in doubt", "counted a batch that may have been counted before: it was held past the hold limit, or until its id may have been forgotten",
 			"id", string(b.ID), "first_received", time.UnixMilli(b.receivedMS))

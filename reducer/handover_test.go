@@ -40,6 +40,13 @@ func TestPastTheHoldLimitBatchesGetOneNewHomeAndAreInDoubt(t *testing.T) {
 		if w.inDoubt() != 10 {
 			t.Fatalf("%d in doubt", w.inDoubt())
 		}
+		for id, n := range w.nodes {
+			runs, window := n.history.snapshot(), w.out.events()[0].WindowStart
+			losses := runs[len(runs)-1].Losses
+			if counted(n.metrics.inDoubt) > 0 && (len(losses) != 1 || losses[0].From != window || losses[0].To != window+60_000) {
+				t.Errorf("reducer %s does not name the window %d: %+v", id, window, losses)
+			}
+		}
 	})
 }
 

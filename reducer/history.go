@@ -239,8 +239,8 @@ func (r *Reducer) forgetOldRuns() error {
 	return nil
 }
 
-// reportLoss durably notes that acknowledged data is gone, so that answers name
-// a gap. A loss within an earlier one of the same Detail is that one again.
+// reportLoss durably notes that some windows may be wrong, so that answers name a gap.
+// A loss that touches an earlier one of the same Detail joins it.
 func (r *Reducer) reportLoss(loss wire.Loss) error {
 	for _, run := range r.history.snapshot() {
 		if slices.ContainsFunc(run.Losses, func(l wire.Loss) bool { return l.Detail == loss.Detail && l.From <= loss.From && loss.To <= l.To }) {
@@ -248,12 +248,16 @@ func (r *Reducer) reportLoss(loss wire.Loss) error {
 		}
 	}
 	return r.history.update(func(run *runHistory) {
-		if len(run.Losses) < maxFlushes {
+		i := slices.IndexFunc(run.Losses, func(l wire.Loss) bool { return l.Detail == loss.Detail && l.From <= loss.To && loss.From <= l.To })
+		if i < 0 && len(run.Losses) < maxFlushes {
 			run.Losses = append(run.Losses, loss)
 			return
 		}
-		last := &run.Losses[len(run.Losses)-1] // a failing disk must not make the record too large to write
-		last.From, last.To = min(last.From, loss.From), max(last.To, loss.To)
+		if i < 0 { // a failing disk must not make the record too large to write
+			i = len(run.Losses) - 1
+		}
+		joined := &run.Losses[i]
+		joined.From, joined.To = min(joined.From, loss.From), max(joined.To, loss.To)
 	})
 }
 

@@ -123,7 +123,7 @@ func (r *Reducer) receive(w http.ResponseWriter, req *http.Request, o *outcome) 
 	case err != nil:
 		o.Duplicate, err = r.refuseUnlessCounted(req.Context(), b, err)
 	case b.home == r.id:
-		o.Duplicate, err = r.admit(req.Context(), b, sent)
+		o.Duplicate, err = r.admit(req.Context(), b, sent, false)
 	default:
 		o.Duplicate, o.held, err = r.relay(req.Context(), &memory, b, sent)
 	}

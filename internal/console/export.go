@@ -46,7 +46,7 @@ func Export(ctx context.Context, server remote.Server, dir string, question url.
 			note("The files may lack recent data: %s", reducer)
 		}
 		for _, gap := range feed.Gaps {
-			note("The store lacks some data dated before %s: %s", gap.To.Format(time.RFC3339), gap.Detail)
+			note("There is a gap in the data dated before %s: %s", gap.To.Format(time.RFC3339), gap.Detail)
 		}
 		for _, doubt := range feed.Unknown {
 			note("Whether the store has all data dated before %s is unknown: %s", doubt.To.Format(time.RFC3339), doubt.Detail)

@@ -18,7 +18,7 @@ func TestAnExportSaysWhatItMayLack(t *testing.T) {
 		asOf:                       "",
 		`"as_of": null`:            "The feed has not caught up, so recent events may be missing.\n",
 		asOf + `, "stalled": true`: "The feed is stalled. The files are as of 2026-12-25T10:00:00Z.\n",
-		asOf + `, "gaps": [{"to": "2026-12-01T00:00:00Z", "detail": "expired"}]`:   "The store lacks some data dated before 2026-12-01T00:00:00Z: expired\n",
+		asOf + `, "gaps": [{"to": "2026-12-01T00:00:00Z", "detail": "expired"}]`:   "There is a gap in the data dated before 2026-12-01T00:00:00Z: expired\n",
 		asOf + `, "unknown": [{"to": "2026-12-01T00:00:00Z", "detail": "denied"}]`: "Whether the store has all data dated before 2026-12-01T00:00:00Z is unknown: denied\n",
 		asOf + `, "awaited": ["reducer r1 is away"]`:                               "The files may lack recent data: reducer r1 is away\n",
 		asOf + `, "catching_up": true`:                                             "The feed has not caught up, so recent events may be missing.\n",

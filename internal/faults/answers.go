@@ -57,7 +57,9 @@ func (c *cluster) collect(ctx context.Context, figures map[cell]int64, like cell
 	} else if err != nil {
 		return c.query.explain(err)
 	}
-	if a.Completeness != "complete" {
+	// A batch that got a new home is named, rightly. The comparison shows whether it counted once.
+	onlyInDoubt := len(a.Gaps) > 0 && c.totals["hicam_batches_rehomed_total"] > 0
+	if a.Completeness != "complete" && !onlyInDoubt {
 		return fmt.Errorf("%s: the answer is %s: %v", question, a.Completeness, a.Warnings)
 	}
 	for _, row := range a.Rows {

@@ -132,7 +132,7 @@ func TestEveryAnswerSaysHowCompleteItIs(t *testing.T) {
 		}
 		r.equal(target, []any{stamp(a.From), stamp(*a.AsOf), *a.AgeSeconds, a.Stalled, a.FillingFrom.Equal(asOf), a.DaysWithoutData, len(a.Gaps), a.To.After(now)},
 			"[2026-12-23T00:00:00+05:30 2026-12-25T09:50:30+05:30 600 true true [2026-12-23 2026-12-24] 1 true]")
-		r.mentions(target, a.Warnings, "stalled", "10m0s ago", "is missing", "expired")
+		r.mentions(target, a.Warnings, "stalled", "10m0s ago", "There is a gap", "expired")
 
 		header, _ := r.csv(target, "from=2026-12-23")
 		r.mentions(target, header, "Hicam-From:[2026-12-23T00:00:00+05:30]", "Hicam-Completeness:[incomplete]", "Hicam-Stalled:[true]", "Hicam-Days-Without-Data:[2026-12-23/2026-12-24]", "Hicam-Gaps:[1]", "expired??")
@@ -148,7 +148,7 @@ func TestEveryAnswerSaysHowCompleteItIs(t *testing.T) {
 	for want, feed := range map[string]ask.Feed{
 		"complete []":                                    {Gaps: []ask.Gap{{To: daysAgo(9)}}, Unknown: []ask.Gap{{To: daysAgo(9)}}},
 		"unknown [Whether these figures":                 {Unknown: today},
-		"incomplete [Data dated between":                 {Gaps: today, Unknown: today},
+		"incomplete [There is a gap in":                  {Gaps: today, Unknown: today},
 		"incomplete [The feed has not":                   {CatchingUp: true},
 		"until a reducer catches up: reducer r1 is away": {Stalled: true, Awaited: []string{"reducer r1 is away"}},
 	} {

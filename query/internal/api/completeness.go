@@ -46,7 +46,7 @@ func (r *request) complete(c *answer.Completeness, feed ask.Feed, daysWithoutDat
 			when = "between " + stamp(gap.From) + " and"
 		}
 		c.Gaps = append(c.Gaps, gap)
-		warn("Data dated %s %s is missing, so these figures may be too low: %s", when, stamp(gap.To), g.Detail)
+		warn("There is a gap in the data dated %s %s, so these figures may be wrong: %s", when, stamp(gap.To), g.Detail)
 	}
 	c.Verdict = answer.Complete
 	if unknown := ask.Touching(feed.Unknown, c.From, c.To); len(unknown) > 0 {

@@ -150,10 +150,10 @@ func (a *account) recount(missing missingFunc) bool {
 	return closed
 }
 
-// addLoss takes a gap that stays. One with the same detail is the same, perhaps grown.
+// addLoss takes a gap that stays. One that it touches and that has the same detail is the same, perhaps grown.
 // It reports whether anything changed.
 func (a *account) addLoss(loss ask.Gap) bool {
-	i := slices.IndexFunc(a.Gaps, func(g gap) bool { return g.Detail == loss.Detail })
+	i := slices.IndexFunc(a.Gaps, func(g gap) bool { return g.Detail == loss.Detail && !g.From.After(loss.To) && !loss.From.After(g.To) })
 	if i < 0 {
 		a.Gaps = append(a.Gaps, gap{Gap: loss})
 		return true
