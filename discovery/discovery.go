@@ -42,6 +42,10 @@ type Options struct {
 	// only their holders change the list, and follows their rotation within a few seconds. Reading
 	// the list needs none. It may be called from several goroutines.
 	Logins func() []Login
+	// Alive, if set, is asked about the reducer that another session has listed under a
+	// [Registration]'s id, and again each second while that lasts. The node is replaced only
+	// if it says no. It must return within about a second.
+	Alive func(Reducer) bool
 
 	_ struct{} // literals must name their fields, so that more can come
 }

@@ -32,8 +32,8 @@ type Registration struct {
 // expired session, an outage or a loss of ZooKeeper's data. It returns at once, and fails only if an
 // argument is malformed.
 //
-// A node with the same id is replaced, as it is normally left from before a restart. If two live
-// processes share an id, the one displaced logs an error and waits for the other to go.
+// A node with the same id is replaced, as it is normally left from before a restart, unless
+// [Options.Alive] says otherwise. A process that is displaced logs an error and waits for the other to go.
 func Register(zookeeper string, self Reducer, opts Options) (*Registration, error) {
 	e, err := parseEnsemble(zookeeper)
 	if err != nil {
@@ -127,13 +127,20 @@ func (c *claim) reconcile() error {
 	}
 	c.owner.Store(nil)
 	c.written, c.applied = data, nil
+	alive, err := c.ownerAlive(exists)
+	if err != nil {
+		return fmt.Errorf("read %s: %w", c.path, err)
+	}
 	switch {
 	case !exists:
 		err = c.create(c.path, data, zk.FlagEphemeral, acl)
-	case c.held:
+	case c.held || alive:
 		if stat.EphemeralOwner != c.rival {
 			c.rival = stat.EphemeralOwner
 			c.keeper.Logger.Error("another process has registered this reducer's id; was its data directory copied?", "node", c.path)
+		}
+		if c.keeper.Alive != nil {
+			return errTaken
 		}
 	default:
 		// One transaction, so that no watcher sees the reducer leave.
@@ -148,6 +155,22 @@ func (c *claim) reconcile() error {
 		return fmt.Errorf("create %s: %w", c.path, err)
 	}
 	return nil // a write fires the watch, and the next round checks the owner
+}
+
+// errTaken makes the keeper try again, and so ask Alive again.
+var errTaken = errors.New("another process holds this reducer's node")
+
+// ownerAlive asks Options.Alive about a node that is not this session's.
+func (c *claim) ownerAlive(exists bool) (bool, error) {
+	if !exists || c.keeper.Alive == nil {
+		return false, nil
+	}
+	data, _, err := c.session.Get(c.path)
+	if err != nil {
+		return false, err
+	}
+	owner, err := decodeNode(path.Base(c.path), data)
+	return err == nil && c.keeper.Alive(owner), nil
 }
 
 // look reads the node's state and leaves one watch on it.

@@ -326,6 +326,28 @@ func TestDiscoveryDoesNotFightOverAnID(t *testing.T) {
 	m.awaitList(w, memberA)
 }
 
+func TestDiscoveryLeavesTheNodeOfALiveOwner(t *testing.T) {
+	m := newMembership(t)
+	w, first := m.watch(m.zookeeper.Addr), m.register(m.zookeeper.Addr, memberA)
+	var dead atomic.Bool
+	var asked atomic.Int32
+	opts := m.options()
+	opts.Alive = func(owner discovery.Reducer) bool {
+		asked.Add(1)
+		return owner == memberA && !dead.Load()
+	}
+	clone := discovery.Reducer{ID: memberA.ID, Address: "127.0.0.1:8473"}
+	second, err := discovery.Register(m.zookeeper.Addr+m.chroot, clone, opts)
+	m.check(err)
+	defer second.Close()
+	eventually(t, "the owner to be asked again", func() bool { return asked.Load() > 1 })
+	if !first.Registered() || second.Registered() {
+		t.Errorf("registered: first %v, second %v", first.Registered(), second.Registered())
+	}
+	dead.Store(true)
+	m.awaitList(w, clone)
+}
+
 func TestDiscoveryWithstandsOtherWriters(t *testing.T) {
 	m := newMembership(t)
 	m.register(m.zookeeper.Addr, memberA)

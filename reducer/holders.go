@@ -81,6 +81,9 @@ func (r *Reducer) peersHolding(ctx context.Context, held map[string]int64) []str
 
 type heldReply struct {
 	Held map[string]int64 `json:"held"` // bytes, by home
+	// The rest is for a process that has the same id; see clones.go.
+	runStart
+	SteppedBack bool `json:"stepped_back,omitempty"`
 }
 
 // serveHeld tells a peer for whom batches are held here.
@@ -93,7 +96,8 @@ func (r *Reducer) serveHeld(w http.ResponseWriter, req *http.Request) {
 		}
 		r.leaving.mu.Unlock()
 	}
+	r.meetCaller(req.URL.Query())
 	held, _ := r.held.backlog()
 	w.Header().Set(wire.HomeHeader, r.id)
-	respond.JSON(w, http.StatusOK, heldReply{held})
+	respond.JSON(w, http.StatusOK, heldReply{held, r.clones.self, r.isSteppingBack()})
 }

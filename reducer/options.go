@@ -27,6 +27,12 @@ type Options struct {
 	// what it has been given; see wire.Progress. They are written beside the events,
 	// from another goroutine, and a failure never holds up delivery.
 	Progress map[string]Sink
+	// Address is the host:port at which others reach this reducer, over HTTPS if TLS. With it, the
+	// reducer guards against copies of Dir: it asks the Cluster and ProgressReader, either of which
+	// may be nil, whether its id is in use elsewhere. See [Reducer.SteppingBack].
+	Address        string
+	TLS            bool
+	ProgressReader ProgressReader
 	// Rules are the defaults if nil.
 	Rules *Rules
 	// Retention says what becomes of a batch that is past the retention in the Rules.

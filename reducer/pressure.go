@@ -69,6 +69,9 @@ func (r *Reducer) room() error {
 	if closing {
 		return errClosing
 	}
+	if r.isSteppingBack() {
+		return errSteppingBack
+	}
 	if err := r.Err(); err != nil {
 		return refuse(http.StatusServiceUnavailable, "disk", "%v", err)
 	}

@@ -103,7 +103,9 @@ func (w *progressWriter) write(ctx context.Context, closed bool) error {
 		p := wire.Progress{
 			Version: wire.ProgressVersion, Reducer: w.id, Run: runs[i].id(), Time: now, Delivered: runs[i].deliveredBefore(pos), Losses: runs[i].Losses,
 		}
-		if i == len(runs)-1 {
+		if i == len(runs)-1 && w.isSteppingBack() {
+			p.SteppedBack = true
+		} else if i == len(runs)-1 {
 			p.Status = &status
 		} else if runs[i+1].OutboxStart <= pos {
 			finished = i + 1
@@ -140,6 +142,7 @@ func (w *progressWriter) status(now int64, closed bool) (pos int64, s wire.Statu
 
 	w.mu.Lock()
 	pos, outboxEnd := w.cursor.pos, w.committed.outbox
+	s.Started, s.Journal = w.clones.self.Started, w.committed.journal
 	undelivered.merge(w.live.owed)
 	if w.frozen != nil {
 		undelivered.merge(w.frozen.owed)

@@ -21,7 +21,9 @@ func (r *Reducer) path(names ...string) string {
 // recover brings the directory back to its last commit, and the memory to what
 // was acknowledged since.
 func (r *Reducer) recover() error {
-	for _, step := range []func() error{r.openCommit, r.openClock, r.openHistory, r.openID, r.openLogs, r.openCursors, r.forgetOldRuns, r.openHolds, r.recallIDs, r.replay} {
+	for _, step := range []func() error{
+		r.openCommit, r.openClock, r.openHistory, r.openID, r.refuseIfCopy, r.openLogs, r.openCursors, r.forgetOldRuns, r.openHolds, r.recallIDs, r.replay,
+	} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -39,9 +41,9 @@ func (r *Reducer) openID() error {
 		return err
 	}
 	found, recorded := strings.TrimSpace(string(text)), r.history.previous().Reducer
-	isNew := missing && recorded == ""
+	r.newID = missing && recorded == ""
 	r.id = cmp.Or(recorded, found)
-	if isNew {
+	if r.newID {
 		r.id = randomID(16)
 	} else if r.id != found {
 		r.noteDamage("the reducer's id is restored", "file", file)
@@ -49,7 +51,7 @@ func (r *Reducer) openID() error {
 	if !namePattern.MatchString(r.id) {
 		return fmt.Errorf("%s does not hold a reducer's id", file)
 	}
-	if !isNew && r.opts.Cluster != nil {
+	if !r.newID && r.opts.Cluster != nil {
 		r.held.handedOver = r.now().UnixMilli() // the last run may have, and not lived to say so
 	}
 	r.history.runs[len(r.history.runs)-1].Reducer = r.id

@@ -14,7 +14,8 @@
 //     which events they should now have.
 //
 // [Open] discards what was not committed and replays the journal from there.
-// Damaged records are set aside and named as a gap (damage.go).
+// Damaged records are set aside and named as a gap (damage.go). A copy of another
+// reducer's directory refuses to start, or steps back (clones.go).
 //
 // In a [Cluster], only a batch's home (home.go) counts it. Any other reducer
 // forwards it (handoff.go), or holds it on disk (held.go, queue.go) and hands it
@@ -43,6 +44,7 @@ import (
 type Reducer struct {
 	opts     Options
 	id       string
+	newID    bool // this run made it
 	rules    atomic.Pointer[Rules]
 	metrics  metrics
 	warnings warnings
@@ -59,6 +61,7 @@ type Reducer struct {
 	progressWriters        []*progressWriter
 	held                   holds
 	leaving                leaving
+	clones                 clones
 	closers                []io.Closer
 
 	space         freeSpace
@@ -111,6 +114,9 @@ func Open(opts Options) (*Reducer, error) {
 	if r.opts.Cluster != nil {
 		r.loops.Go(func() { r.handOverLoop(ctx) })
 	}
+	if r.opts.Address != "" && r.opts.ProgressReader != nil {
+		r.loops.Go(func() { r.followOtherRuns(ctx) })
+	}
 	r.startProgress(ctx)
 	return r, nil
 }
@@ -132,6 +138,7 @@ func open(opts Options) (*Reducer, error) {
 		claims:       map[idKey]chan struct{}{},
 		progress:     make(chan struct{}),
 		leaving:      leaving{peers: map[string]sighting{}},
+		clones:       clones{steppingBack: make(chan struct{})},
 	}
 	r.SetRules(opts.Rules)
 	if err := r.recover(); err != nil {
@@ -176,6 +183,7 @@ func (r *Reducer) Close(ctx context.Context) error {
 	if deliverErr != nil {
 		deliverErr = fmt.Errorf("%d bytes of events stay in the outbox: %w", left, deliverErr)
 	}
+	r.awaitHandOver(ctx)
 	r.stop()
 	r.loops.Wait()
 	var heldErr error
@@ -184,7 +192,8 @@ func (r *Reducer) Close(ctx context.Context) error {
 	}
 	filesErr := r.closeFiles() // after which nothing more can be held
 	r.finishProgress()
-	return errors.Join(cutErr, deliverErr, heldErr, filesErr)
+	r.forgetAddress()
+	return r.closeError(errors.Join(cutErr, deliverErr, heldErr, filesErr))
 }
 
 func (r *Reducer) closeFiles() (err error) {

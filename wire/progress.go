@@ -29,6 +29,9 @@ type Progress struct {
 	// Status is nil in the record of an earlier run, which a later one has written,
 	// and in that of an import.
 	Status *Status `json:"status,omitempty"`
+	// SteppedBack says that the run has found an earlier one alive under its reducer's
+	// id. It has no Status from then on, since that one speaks for the reducer.
+	SteppedBack bool `json:"stepped_back,omitempty"`
 }
 
 // Delivered describes the events "<Run>-0", "<Run>-1" and so on.
@@ -78,6 +81,11 @@ type Status struct {
 	HandedOver int64 `json:"handed_over,omitempty"`
 	// Stopped says that it has shut down, and owes nothing.
 	Stopped bool `json:"stopped,omitempty"`
+
+	// Started is when the run began, and Journal the position up to which it has flushed
+	// its journal. Reducers read these to tell that a data directory is a copy.
+	Started int64 `json:"started,omitempty"`
+	Journal int64 `json:"journal,omitempty"`
 
 	FlushIntervalMS int64 `json:"flush_interval_ms"`
 	HoldLimitMS     int64 `json:"hold_limit_ms"`

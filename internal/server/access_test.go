@@ -45,7 +45,7 @@ func guardedRoutes(t *testing.T) chi.Router {
 	s.cluster = must(s.watch())
 	must(0, s.openQuery())
 	t.Cleanup(s.closeQuery)
-	must(0, s.openReducer(rules))
+	must(0, s.openReducer(rules, ""))
 	t.Cleanup(func() { must(0, s.closeReducer()) })
 	return s.routes()
 }

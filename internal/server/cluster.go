@@ -58,7 +58,9 @@ func (s *server) join(address string) error {
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		return fmt.Errorf("others cannot dial %s; set --advertise to this machine's HOST:PORT", address)
 	}
-	if c.registration, err = discovery.Register(s.opts.Zookeeper, c.self, c.zooKeeper); err != nil {
+	opts := c.zooKeeper
+	opts.Alive = s.reducer.Alive
+	if c.registration, err = discovery.Register(s.opts.Zookeeper, c.self, opts); err != nil {
 		return fmt.Errorf("--advertise: %w", err)
 	}
 	promauto.With(s.registry).NewGaugeFunc(prometheus.GaugeOpts{

@@ -50,7 +50,7 @@ func (s *server) closeQuery() {
 	}
 }
 
-func (s *server) openReducer(rules *reducer.Rules) (err error) {
+func (s *server) openReducer(rules *reducer.Rules, address string) (err error) {
 	if s.sinks, err = s.openSinks(); err != nil {
 		return err
 	}
@@ -60,6 +60,10 @@ func (s *server) openReducer(rules *reducer.Rules) (err error) {
 		MemoryBytes: int64(s.opts.Memory), OutboxBytes: int64(s.opts.MaxOutbox),
 		PeerClient: s.guard.PeerClient(), HoldLimit: s.opts.HoldLimit, HeldBytes: int64(s.opts.MaxHeld), DrainQuiet: s.opts.DrainQuiet,
 		Logger: s.log, Metrics: s.registry,
+	}
+	// A copy of a server that shares neither Kafka nor ZooKeeper with others harms nobody.
+	if len(s.opts.Kafka) > 0 || s.cluster.watcher != nil {
+		opts.Address, opts.TLS, opts.ProgressReader = address, s.guard.Secure(), s.sinks.progressReader
 	}
 	if s.cluster.watcher != nil {
 		opts.Cluster = s.cluster.watcher
@@ -74,7 +78,15 @@ func (s *server) openReducer(rules *reducer.Rules) (err error) {
 	return nil
 }
 
-// closeReducer fails only after a drain, when there may be no next start.
+// steppingBack returns a channel that is closed if the reducer turns out to be a copy of another.
+func (s *server) steppingBack() <-chan struct{} {
+	if s.reducer == nil {
+		return nil
+	}
+	return s.reducer.SteppingBack()
+}
+
+// closeReducer fails only after a drain or stepping back, when there may be no next start.
 func (s *server) closeReducer() error {
 	defer s.sinks.close()
 	ctx, cancel := context.WithTimeout(context.Background(), s.opts.ShutdownTimeout)
@@ -85,6 +97,8 @@ func (s *server) closeReducer() error {
 		return nil
 	}
 	select {
+	case <-s.steppingBack():
+		return err
 	case <-s.cluster.drained:
 		return fmt.Errorf("a batch came as the drain ended; keep the data directory, start the reducer and drain it again: %w", err)
 	default:

@@ -45,6 +45,8 @@ func (s *server) serve(ctx context.Context, listener net.Listener, reload <-chan
 			reloader.reload()
 		case <-s.cluster.drained:
 			end()
+		case <-s.steppingBack():
+			end()
 		case err := <-stopped:
 			s.cluster.leave()
 			return errors.Join(err, web.Close())

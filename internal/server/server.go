@@ -85,13 +85,14 @@ func Run(ctx context.Context, opts Options, log *slog.Logger, reload <-chan os.S
 		}
 		defer s.closeQuery()
 	}
+	advertised := cmp.Or(opts.Advertise, listener.Addr().String())
 	if opts.Role != roleQuery {
-		if err := s.openReducer(rules); err != nil {
+		if err := s.openReducer(rules, advertised); err != nil {
 			return err
 		}
 		defer func() { failure = errors.Join(failure, s.closeReducer()) }()
 	}
-	if err := s.join(cmp.Or(opts.Advertise, listener.Addr().String())); err != nil {
+	if err := s.join(advertised); err != nil {
 		return err
 	}
 	return s.serve(ctx, listener, reload)

@@ -23,8 +23,11 @@ const (
 )
 
 type sinks struct {
-	byName    map[string]reducer.Sink
-	progress  map[string]reducer.Sink // by the name of the sink that the records describe
+	byName   map[string]reducer.Sink
+	progress map[string]reducer.Sink // by the name of the sink that the records describe
+	// progressReader is nil without Kafka.
+	progressReader reducer.ProgressReader
+
 	log       *slog.Logger
 	closers   []io.Closer
 	stop      context.CancelFunc
@@ -70,6 +73,12 @@ func (s *server) openKafka(ctx context.Context, all *sinks) error {
 		return fmt.Errorf("--kafka: %w", err)
 	}
 	all.progress["kafka"], all.closers = progress, append(all.closers, progress)
+	// The writers already log Kafka's outages.
+	reader, err := sink.OpenProgress(sink.ReaderConfig{Brokers: cfg.Brokers, Security: cfg.Security, TopicPrefix: cfg.TopicPrefix, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return fmt.Errorf("--kafka: %w", err)
+	}
+	all.progressReader, all.closers = reader, append(all.closers, reader)
 	cfg.Rejected = s.setAside()
 	cfg.SentFile = filepath.Join(s.opts.DataDir, "kafka-sent")
 	kafka, err := sink.NewKafka(cfg)
