@@ -55,10 +55,11 @@ func (a runStart) before(b runStart) bool {
 
 // clones is a reducer's guard against copies of its directory.
 type clones struct {
-	self         runStart
-	others       otherRuns
-	steppingBack chan struct{}
-	stepBackOnce sync.Once
+	self             runStart
+	others           otherRuns
+	deliveredAtStart int64 // a position of the outbox
+	steppingBack     chan struct{}
+	stepBackOnce     sync.Once
 }
 
 // refuseIfCopy is the step of recovery that comes before any log is opened.
@@ -177,13 +178,18 @@ func (r *Reducer) isSteppingBack() bool {
 	}
 }
 
-// countedWindows covers the batches that this run has counted, from the journal or from senders.
+// countedWindows covers the batches that this run has counted, from the journal or from senders,
+// and those that earlier runs left undelivered: a copy may have restarted while Kafka was away.
 func (r *Reducer) countedWindows() timeRange {
 	windows := r.journalMark.current().windows // first, since a flush moves them to the history
-	runs := r.history.snapshot()
-	for _, flush := range runs[len(runs)-1].Flushes {
-		for _, span := range flush.Spans {
-			windows = windows.union(timeRange{span.From, span.To})
+	for _, run := range r.history.snapshot() {
+		for _, flush := range run.Flushes {
+			if flush.OutboxEnd <= r.clones.deliveredAtStart {
+				continue
+			}
+			for _, span := range flush.Spans {
+				windows = windows.union(timeRange{span.From, span.To})
+			}
 		}
 	}
 	return windows

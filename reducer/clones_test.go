@@ -260,3 +260,19 @@ func TestAnOldCopyThatStartsWhileKafkaIsAwayNamesAGap(t *testing.T) {
 		send(restored, worth("b", 10)).expect(t, 200, "")
 	})
 }
+
+func TestAnOldCopyThatRestartsWhileKafkaIsAwayStillNamesTheGap(t *testing.T) {
+	onSite(t, func(t *testing.T, s *site) {
+		original, copied := s.startWithJournal()
+		time.Sleep(2 * time.Hour)
+		send(original, worth("b", 10)).expect(t, 200, "")
+		s.expect(11, false)
+		s.kill(original)
+
+		must(0, must(open(options(copied, s.out, ""))).cut()) // a run that could deliver nothing
+		s.unreadable.Store(true)
+		must(s.start(copied.Reboot(nil), "original"))
+		s.unreadable.Store(false)
+		s.expect(12, true)
+	})
+}

@@ -30,10 +30,19 @@ type otherRuns struct {
 	caughtUp bool
 }
 
-// flushedBy is the journal position in a run's last status, and that record's place in the topic.
+// flushedBy is the journal position in a run's last status, with that record's time and place in the topic.
 type flushedBy struct {
-	journal int64
-	record  int
+	journal, timeMS int64
+	record          int
+}
+
+func (o *otherRuns) last() (last flushedBy) {
+	for _, f := range o.flushed {
+		if f.record > last.record {
+			last = f
+		}
+	}
+	return last
 }
 
 // overtaken reports whether the reducer's last status had flushed more of the journal than this
@@ -41,15 +50,7 @@ type flushedBy struct {
 //
 // Only the last status counts, and none of a run that stepped back, so that a copy which ran
 // for a while does not lock out the original.
-func (o *otherRuns) overtaken() bool {
-	var last flushedBy
-	for _, f := range o.flushed {
-		if f.record > last.record {
-			last = f
-		}
-	}
-	return o.caughtUp && last.journal > o.openedAt
-}
+func (o *otherRuns) overtaken() bool { return o.caughtUp && o.last().journal > o.openedAt }
 
 // readEarlierRuns reads the topic to its end, unless Kafka is away or denies it.
 func (r *Reducer) readEarlierRuns() {
@@ -76,6 +77,9 @@ func (r *Reducer) followOtherRuns(ctx context.Context) {
 		if !wasCaughtUp && others.overtaken() {
 			r.opts.Logger.Error("the data directory is an old copy, which Kafka could not tell at the start; answers name a gap where it may have counted batches again")
 			r.reportOverlap(r.countedWindows())
+			// It also lacks the ids of the last batches that the original took, which may be retried.
+			end := others.last().timeMS
+			r.reportOverlap(timeRange{end - clientRetryTime.Milliseconds(), end + maxProgressInterval.Milliseconds()})
 		}
 		if err == nil && !others.caughtUp {
 			continue
@@ -109,7 +113,7 @@ func (r *Reducer) readOtherRuns(ctx context.Context) error {
 		if p.Status == nil {
 			continue
 		}
-		others.flushed[p.Run] = flushedBy{p.Status.Journal, others.records}
+		others.flushed[p.Run] = flushedBy{p.Status.Journal, p.Time, others.records}
 		// The last write of a killed run can reach Kafka after this one has started.
 		if others.caughtUp && p.Time > r.clones.self.Started {
 			r.hearLiveRun(p)

@@ -145,6 +145,7 @@ func open(opts Options) (*Reducer, error) {
 		_ = r.closeFiles() // would only repeat the cause
 		return nil, err
 	}
+	r.clones.deliveredAtStart = r.delivered()
 	r.exposeState()
 	r.clock.Expose(opts.Metrics, "reducer")
 	return r, nil
