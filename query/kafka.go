@@ -2,7 +2,6 @@ package query
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/hicam/hicam/query/internal/feed"
 	"github.com/hicam/hicam/sink"
@@ -33,21 +32,8 @@ func (s *Service) followKafka() error {
 		s.closers = append(s.closers, r.Close)
 		s.loops.Go(func() { f.Follow(s.running, r) })
 	}
-	if !s.opts.Replica {
-		s.loops.Go(s.publish)
+	if s.opts.Replica {
+		return nil
 	}
-	return nil
-}
-
-// publish holds totals back while the set store is behind: they outrank all that
-// were published before, so a restored or rebuilt store would set them back.
-func (s *Service) publish() {
-	for s.setsFeed.State().CatchingUp {
-		select {
-		case <-time.After(100 * time.Millisecond):
-		case <-s.running.Done():
-			return
-		}
-	}
-	s.sets.Publish(s.running, s.write, s.opts.FlushInterval)
+	return s.startPublisher(source)
 }

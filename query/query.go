@@ -16,6 +16,7 @@ import (
 	"github.com/hicam/hicam/internal/config"
 	"github.com/hicam/hicam/query/internal/alerts"
 	"github.com/hicam/hicam/query/internal/budget"
+	"github.com/hicam/hicam/query/internal/election"
 	"github.com/hicam/hicam/query/internal/feed"
 	"github.com/hicam/hicam/query/internal/sets"
 	"github.com/hicam/hicam/query/internal/store"
@@ -43,6 +44,8 @@ type Service struct {
 	questions             *budget.Budget
 	// write takes the set store's own events to their topics.
 	write sets.Write
+	// election is nil on a replica, and without Kafka.
+	election atomic.Pointer[election.Election]
 
 	downloading sync.Mutex
 	requests    sync.RWMutex // shared by each request in progress
@@ -81,7 +84,7 @@ func (s *Service) openStores() (err error) {
 	}
 	o := s.opts
 	s.store, err = store.Open(store.Options{
-		Dir: s.path(storeDir), MemoryBytes: o.MemoryBytes / 4 * 3, Config: s.settings, Logger: o.Logger, Metrics: o.Metrics, Archive: !o.Replica,
+		Dir: s.path(storeDir), MemoryBytes: o.MemoryBytes / 4 * 3, Config: s.settings, Logger: o.Logger, Metrics: o.Metrics, Archive: s.archiveMode,
 		Clock: s.clock,
 	})
 	if err != nil {

@@ -223,6 +223,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot publish distinct totals."
           runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#upkeep-fails
+      - alert: HicamNotPublisher
+        expr: hicam_publisher_state{state!="publishing"} == 1
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has no --replica, and is {{ $labels.state }}: it writes neither distinct totals nor the archive."
+          runbook_url: https://github.com/hicam/hicam/blob/main/docs/operations/failures.md#upkeep-fails
       - alert: HicamQuotaAlertsFail
         expr: rate(hicam_alerts_failures_total[5m]) > 0
         for: 15m

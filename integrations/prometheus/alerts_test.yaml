@@ -120,6 +120,8 @@ tests:
       - {series: 'hicam_zookeeper_registered{job="hicam", instance="a"}', values: 0x40 1x9}
       - {series: 'hicam_held_wait_seconds{job="hicam", instance="a"}', values: 0+60x40 0x9}
       - {series: 'hicam_draining{job="hicam", instance="a"}', values: 1x40 0x9}
+      - {series: 'hicam_publisher_state{job="hicam", instance="a", state="standby"}', values: 1x40 0x9}
+      - {series: 'hicam_publisher_state{job="hicam", instance="a", state="publishing"}', values: 0x40 1x9}
       - {series: 'hicam_feed_age_seconds{job="hicam", instance="a", store="sets"}', values: 0+60x40 3x9}
     promql_expr_test:
       - expr: *firing
@@ -139,6 +141,7 @@ tests:
           - {labels: '{alertname="HicamFeedStalled"}', value: 1}
           - {labels: '{alertname="HicamHomeAway"}', value: 1}
           - {labels: '{alertname="HicamDrainStuck"}', value: 1}
+          - {labels: '{alertname="HicamNotPublisher"}', value: 1}
       - expr: *firing
         eval_time: 45m
         exp_samples: []

@@ -28,6 +28,7 @@ type status struct {
 	Simulated       bool                `json:"simulated"`
 	Source          string              `json:"source,omitempty"`
 	Feeds           []query.FeedStatus  `json:"feeds,omitempty"`
+	Publisher       string              `json:"publisher,omitempty"`
 	Reducers        []discovery.Reducer `json:"reducers"`
 	Reducer         *reducerStatus      `json:"reducer"`
 }
@@ -56,6 +57,7 @@ func (s *server) status(w http.ResponseWriter, _ *http.Request) {
 		if reply.Source, reply.Feeds = "kafka", s.query.Feeds(); s.embedded() {
 			reply.Source = "embedded"
 		}
+		reply.Publisher = s.query.Publisher()
 	}
 	if s.reducer != nil {
 		reply.Reducer = s.reducerStatus()

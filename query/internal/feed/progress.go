@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/hicam/hicam/query/internal/election"
 	"github.com/hicam/hicam/sink"
 	"github.com/hicam/hicam/wire"
 )
@@ -78,7 +79,9 @@ func (p Progress) read(ctx context.Context) (completeAt time.Time, err error) {
 	for _, value := range values {
 		record, err := wire.ParseProgress(value)
 		if err != nil {
-			p.Logger.Warn("passed over a record of the progress topic", "error", err)
+			if !election.IsHeartbeat(value) {
+				p.Logger.Warn("passed over a record of the progress topic", "error", err)
+			}
 			continue
 		}
 		for _, f := range p.Feeds {

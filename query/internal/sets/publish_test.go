@@ -75,6 +75,21 @@ func TestRevisionsRiseAcrossRestartsAndRestores(t *testing.T) {
 	publish(4)
 }
 
+func TestATakeoverOutranksAPublisherWhoseClockWasAhead(t *testing.T) {
+	r, out := newRig(t, bitmapagg.Hash64, "2026-12-25T10:00:00Z"), newTopic(t)
+	r.commit(r.event(r.now(), nil, span(0, 10)))
+	r.must(r.newPublisher(out.write).round(t.Context()))
+
+	other := out.latest[dayKey]
+	other.Value, other.Revision = 7, r.now().AddDate(1, 0, 0).UnixMicro()
+	out.latest[dayKey] = other
+	r.must(r.Outrank(t.Context(), other.Revision))
+	r.must(r.newPublisher(out.write).round(t.Context()))
+	if out.value(dayKey) != 10 || r.Revision() <= other.Revision {
+		t.Errorf("the total is %d, and the revision %d", out.value(dayKey), r.Revision())
+	}
+}
+
 func TestAnEndedPeriodKeepsItsCountAsItsDaysExpire(t *testing.T) {
 	r, out := newRig(t, bitmapagg.Hash64, "2026-12-25T10:00:00Z"), newTopic(t)
 	r.configure("retention: {sets: 30d}")

@@ -21,6 +21,18 @@ const (
 	supersededDir = "_superseded"
 )
 
+// ArchiveMode says what a store does about the archive, if one is configured.
+type ArchiveMode int
+
+const (
+	// ArchiveOn writes it.
+	ArchiveOn ArchiveMode = iota
+	// ArchiveOff leaves it to another store.
+	ArchiveOff
+	// ArchivePaused writes nothing yet, and keeps the rows that the archive lacks as they are.
+	ArchivePaused
+)
+
 // archive writes out the epochs that ended since the last time, whichever days
 // their rows are for, and so takes in late data once. It also sets p.movable,
 // since no row may be merged or deleted before the archive has it.
@@ -31,8 +43,11 @@ func (p *pass) archive(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	dir := p.config.Archive.Dir
-	if !p.Archive || dir == "" {
+	dir, mode := p.config.Archive.Dir, ArchiveOn
+	if p.Archive != nil {
+		mode = p.Archive()
+	}
+	if mode == ArchiveOff || dir == "" {
 		p.movable = p.sealed
 		return nil
 	}
@@ -42,7 +57,7 @@ func (p *pass) archive(ctx context.Context) error {
 		last = p.now
 	}
 	p.metrics.archiveTime.Set(float64(last) / 1000)
-	if last > p.now-time.Duration(p.config.Archive.Every).Milliseconds() && last <= p.now {
+	if mode == ArchivePaused || last > p.now-time.Duration(p.config.Archive.Every).Milliseconds() && last <= p.now {
 		return nil
 	}
 	if err := p.extendArchive(ctx, dir, written); err != nil {

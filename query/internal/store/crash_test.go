@@ -60,7 +60,7 @@ func runChild() {
 	c, err := config.Parse("test.yaml", []byte(archiveIn(dir)))
 	check(err)
 	c.Archive.Every = 0
-	s, err := Open(Options{Dir: filepath.Join(dir, "store"), Config: func() *config.Config { return c }, Archive: true, Now: func() time.Time { return noon }})
+	s, err := Open(Options{Dir: filepath.Join(dir, "store"), Config: func() *config.Config { return c }, Now: func() time.Time { return noon }})
 	check(err)
 	_, err = s.db.sql.Exec("SET GLOBAL wal_autocheckpoint = '40KB'")
 	check(err)

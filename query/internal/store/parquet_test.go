@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -160,7 +161,7 @@ func TestAReplicaDoesNotArchive(t *testing.T) {
 	f := newFixture(t, fmt.Sprintf("archive: {dir: %q}", dir))
 	must(t, f.Close())
 	o := f.options()
-	o.Archive = false
+	o.Archive = func() ArchiveMode { return ArchiveOff }
 	var err error
 	f.Store, err = Open(o)
 	must(t, err)
@@ -169,6 +170,32 @@ func TestAReplicaDoesNotArchive(t *testing.T) {
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 || f.count("hours") != 1 {
 		t.Errorf("the archive has %v, and %d rows are rolled up", entries, f.count("hours"))
 	}
+}
+
+func TestAPausedArchiveLosesNoDetail(t *testing.T) {
+	dir := t.TempDir()
+	f := newFixture(t, fmt.Sprintf("archive: {dir: %q}", dir))
+	must(t, f.Close())
+	var resumed atomic.Bool
+	o := f.options()
+	o.Archive = func() ArchiveMode {
+		if resumed.Load() {
+			return ArchiveOn
+		}
+		return ArchivePaused
+	}
+	var err error
+	f.Store, err = Open(o)
+	must(t, err)
+	events := []wire.Event{counter(noon, 1)}
+	f.commit(events...)
+	f.wait(4 * 24 * time.Hour)
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 || f.count("hours") != 0 {
+		t.Errorf("the archive has %v, and %d rows are rolled up", entries, f.count("hours"))
+	}
+	resumed.Store(true)
+	f.wait(time.Hour)
+	checkParquet(t, dir, events)
 }
 
 // Spark and Hive read a map only in this layout, and no integer wider than 64 bits but as a decimal.

@@ -36,7 +36,7 @@ type Options struct {
 	Config      func() *config.Config
 	Logger      *slog.Logger
 	Metrics     prometheus.Registerer // may be nil
-	Archive     bool                  // false on a replica
+	Archive     func() ArchiveMode    // nil is ArchiveOn
 	Now         func() time.Time      // nil is clock.Now
 	Clock       clock.Source          // by which rows age; nil believes Now
 }

@@ -64,7 +64,7 @@ func (f *fixture) configure(yaml string) {
 func (f *fixture) now() time.Time { return utc(f.clock.Load()) }
 
 func (f *fixture) options() Options {
-	return Options{Dir: f.dir, MemoryBytes: f.memory, Config: f.config.Load, Logger: slog.New(slog.DiscardHandler), Archive: true, Now: f.now}
+	return Options{Dir: f.dir, MemoryBytes: f.memory, Config: f.config.Load, Logger: slog.New(slog.DiscardHandler), Now: f.now}
 }
 
 func (f *fixture) reopen() {
