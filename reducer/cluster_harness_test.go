@@ -123,8 +123,8 @@ func (w *network) settle() {
 			w.t.Fatalf("%s still holds %v", id, left)
 		}
 		must(0, flush(n.Reducer))
-		if gaps := stated(n.Reducer).gaps(w.out); len(gaps) > 0 {
-			w.t.Fatalf("%s names gaps, and nothing was damaged: %v", id, gaps)
+		if gaps := stated(n.Reducer).gaps(w.out); (len(gaps) > 0) != (counted(n.metrics.inDoubt) > 0) {
+			w.t.Fatalf("%s has %d batches in doubt, and names these gaps: %v", id, counted(n.metrics.inDoubt), gaps)
 		}
 	}
 }
