@@ -26,7 +26,7 @@ var (
 	// rows, a time, or Markdown's fence.
 	rule      = regexp.MustCompile(`^[ |+:]*(---|===)[-=|+: ]*$|^[┌├└╭╰┏╔─]\PL*──\PL*$`)
 	spaceRule = regexp.MustCompile(`- +-|─`) // whose columns have no delimiter that we know
-	remark  = regexp.MustCompile(`^\(\d+ [\pL ()]+\)$|^\d+ rows? (in set|selected)\b|^Time( taken)?: \d|^\x60{3}\w*$`)
+	remark    = regexp.MustCompile(`^\(\d+ [\pL ()]+\)$|^\d+ rows? (in set|selected)\b|^Time( taken)?: \d|^\x60{3}\w*$`)
 
 	// columnName matches what is more likely the title of a column of ids than an id.
 	columnName = regexp.MustCompile(`^((?i:([a-z]+[ _.-])*(user|account|device|member)?(id|uuid|guid|user|e-?mail|member|key|name)s?)|[A-Za-z]*[a-z](Id|ID))$`)
