@@ -512,6 +512,12 @@ paths:
           in: query
           description: The id of the draining peer that asks, once it holds nothing for this reducer.
           schema: {type: string}
+        - name: reducer
+          in: query
+          description: The id of a peer that has found this process listed under that id. Of the two runs, the later steps back.
+          schema: {type: string}
+        - {name: run, in: query, description: That peer's run., schema: {type: string}}
+        - {name: started, in: query, description: "When that run began, in Unix milliseconds.", schema: {type: integer}}
       responses:
         "200":
           description: Bytes, by the id of their home.
@@ -522,6 +528,9 @@ paths:
                 required: [held]
                 properties:
                   held: {type: object, additionalProperties: {type: integer}}
+                  run: {type: string, description: New at each start.}
+                  started: {type: integer, description: "When the run began, in Unix milliseconds."}
+                  stepped_back: {type: boolean, description: It has found an earlier run under its id.}
         default: {$ref: "#/components/responses/Error"}
   /v1/status:
     get:
@@ -543,6 +552,7 @@ paths:
                   time_zone: {type: string}
                   simulated: {type: boolean, description: "Set by `hicam demo`."}
                   source: {type: string, enum: [embedded, kafka]}
+                  publisher: {type: string, enum: [publishing, standby, waiting, replica], description: Whether it writes distinct totals and the archive.}
                   feeds:
                     type: array
                     items:
