@@ -8,14 +8,11 @@ import (
 	"github.com/hicam/hicam/bitmapagg"
 )
 
-// An import waits on a shelf of its own until all its parts have come. That shelf
-// stays for a while longer, since a replacement that was sent before the import
-// may yet be read after it, and must spare its members.
-const (
-	completeImportsKept   = 24 * time.Hour
-	incompleteImportsKept = 7 * 24 * time.Hour
-)
-
+// addPart puts a part on its import's shelf, and adds the import to its day once all parts have come.
+//
+// That shelf stays as long as the day, unless a replacement voids it. Partitions are read in any
+// order and with any delay, so a missing part may still come, and so may a replacement that was
+// sent before the import and must spare its members. prune.go keeps repeats from piling up.
 func (s *Store) addPart(d *draft, t *set, a *arrival, at time.Time) error {
 	id := shelfID{Kind: imported, Day: a.Day, Series: a.Series, Revision: a.Import.Revision}
 	sh := t.edit(id)
@@ -36,6 +33,8 @@ func (s *Store) addPart(d *draft, t *set, a *arrival, at time.Time) error {
 	}
 	sh.Runs = append(sh.Runs, r)
 	p.Parts, p.Replace, p.At = slices.Insert(slices.Clip(p.Parts), i, a.Import.Part), a.Import.Replace, at
+	p.Abandoned = false
+	t.noteTags(a.Series) // now, since a void import may be deleted before it is complete
 	if a.Import.Last {
 		p.Total = a.Import.Part + 1
 	}
@@ -47,7 +46,7 @@ func (s *Store) addPart(d *draft, t *set, a *arrival, at time.Time) error {
 		d.replaced++
 		return nil
 	}
-	t.noteTags(a.Series)
+	t.linkImport(id)
 	if p.Replace {
 		return s.replace(t, a.Set.IDs, id)
 	}

@@ -134,11 +134,11 @@ func (s *Store) apply(ctx context.Context, r record) (*draft, error) {
 		if a.Window.Kind == window {
 			pile(place{a.Set, a.Window}, a)
 		}
+		t.noteTags(a.Series) // even if it is void, as if it had come before the replacement
 		if t.day(a.Day).voids(a.Series, 0) {
 			d.replaced++
 			continue
 		}
-		t.noteTags(a.Series)
 		pile(place{a.Set, shelfID{Kind: Day, Day: a.Day}}, a)
 	}
 	for at, h := range live {

@@ -1,21 +1,31 @@
 package sets
 
-// expire drops old windows and imports, and the days outside retention.
+import "time"
+
+const (
+	// A void import counts for nothing, but the request that sent it may still wait to see it complete.
+	voidImportsKept = 24 * time.Hour
+	// An import that gets no part for this long is reported. Its parts stay.
+	abandonedAfter = 7 * 24 * time.Hour
+)
+
+// expire drops old windows, void imports and the days outside retention, and reports abandoned imports.
 func (s *Store) expire() {
 	c, d := s.calendar(), s.state.draft()
 	days := 0
 	for setID, t := range s.state.Sets {
 		for id, sh := range t.Shelves {
-			if !c.expired(id, sh) {
-				continue
-			}
-			delete(d.edit(setID).Shelves, id)
-			if id.Kind == Day {
-				d.edit(setID).regather(id.Day, true)
-				days++
-			} else if id.Kind == imported && !sh.Import.Complete {
+			if c.expired(t, id, sh) {
+				delete(d.edit(setID).Shelves, id)
+				if id.Kind == Day {
+					d.edit(setID).regather(id.Day, true)
+					days++
+				}
+			} else if awaitsParts(id, sh) && c.clock.Running.Sub(sh.Import.At) > abandonedAfter {
+				d.edit(setID).edit(id).Import.Abandoned = true
 				s.metrics.abandoned.Inc()
-				s.opts.Logger.Warn("deleted an import that never got all its parts", "set", setID.Name, "tags", id.Series.tags(), "day", id.Day.String())
+				s.opts.Logger.Warn("an import has lacked parts for a week, and does not count unless they come",
+					"set", setID.Name, "tags", id.Series.tags(), "day", id.Day.String())
 			}
 		}
 	}
@@ -27,7 +37,11 @@ func (s *Store) expire() {
 	}
 }
 
-func (c calendar) expired(id shelfID, sh *shelf) bool {
+func awaitsParts(id shelfID, sh *shelf) bool {
+	return id.Kind == imported && !sh.Import.Complete && !sh.Import.Abandoned
+}
+
+func (c calendar) expired(t *set, id shelfID, sh *shelf) bool {
 	switch id.Kind {
 	case window:
 		return c.windowExpired(id)
@@ -38,7 +52,7 @@ func (c calendar) expired(id shelfID, sh *shelf) bool {
 		return end < c.oldest // a day late, for the last day's windows
 	case imported:
 		age := c.clock.Running.Sub(sh.Import.At)
-		return id.Day < c.oldest || age > incompleteImportsKept || sh.Import.Complete && age > completeImportsKept
+		return id.Day < c.oldest || age > voidImportsKept && t.day(id.Day).voids(id.Series, id.Revision)
 	}
 	return false
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"sync"
 	"time"
@@ -23,6 +24,7 @@ const (
 	partsInWrite     = 8
 	maxImportMembers = 1 << 34
 	maxImports       = 4
+	revisionSpread   = 1_000_000 // a second; see nextImport
 
 	// How long a sender may pause, and Kafka may take for one write.
 	importPatience = time.Minute
@@ -37,8 +39,8 @@ type importer struct {
 	patience  time.Duration
 	partBytes int
 
-	revising sync.Mutex
-	revision int64
+	revising  sync.Mutex
+	revisions map[day]int64 // the latest given out
 }
 
 type importReply struct {
@@ -58,7 +60,7 @@ func (s *Store) ImportHandler(write Write) http.Handler {
 
 func (s *Store) newImporter(write Write) *importer {
 	return &importer{
-		Store: s, running: make(chan struct{}, maxImports), patience: feedPatience, partBytes: partBytes,
+		Store: s, running: make(chan struct{}, maxImports), patience: feedPatience, partBytes: partBytes, revisions: map[day]int64{},
 		out: outlet{write: write, topic: sink.Sets, key: func(e *wire.Event) []byte { return []byte(e.ID) }},
 	}
 }
@@ -156,25 +158,37 @@ func (im *importer) send(ctx context.Context, req importRequest, body io.Reader)
 	return at, members, flush()
 }
 
-// nextImport returns a revision above all that this process knows of, whatever the clock says.
+// nextImport returns a revision above all that this process has read for the set and day, and
+// all that it has given out for the day, whatever the clock says.
 func (im *importer) nextImport(req importRequest) int64 {
 	im.revising.Lock()
 	defer im.revising.Unlock()
-	im.revision = max(im.revision, im.revisionTime(im.calendar()).UnixMicro())
+	revision := max(im.revisions[req.day]+1, im.revisionTime(im.calendar()).UnixMicro())
 	st, _ := im.current()
-	for _, ids := range st.idTypes(req.name) {
-		for id, sh := range st.Sets[setID{req.name, ids}].Shelves {
-			if id.Day != req.day {
+	if read := st.highestImport(req.name, req.day); read >= revision {
+		// Another server may be stepping past the same revision. If both chose the next one,
+		// the parts of their imports would be taken for repeats of each other.
+		revision = read + 1 + rand.Int64N(revisionSpread)
+	}
+	im.revisions[req.day] = revision
+	return revision
+}
+
+// highestImport returns the highest revision of a day's imports. Only void ones are ever
+// forgotten, and the replacement that voided them has a higher one.
+func (st *state) highestImport(name string, on day) (highest int64) {
+	for _, ids := range st.idTypes(name) {
+		for id, sh := range st.Sets[setID{name, ids}].Shelves {
+			if id.Day != on {
 				continue
 			}
-			im.revision = max(im.revision, id.Revision)
+			highest = max(highest, id.Revision)
 			for _, revision := range sh.Replaced {
-				im.revision = max(im.revision, revision)
+				highest = max(highest, revision)
 			}
 		}
 	}
-	im.revision++
-	return im.revision
+	return highest
 }
 
 // await reports whether the import came back whole, before the feed brought none of it for too long.

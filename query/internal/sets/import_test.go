@@ -89,10 +89,10 @@ func TestAnInterruptedReplacementChangesNothing(t *testing.T) {
 	wantReply(t, h, query, body, fmt.Sprintf(`200 "members":%d`, members))
 	r.wantCount(day, members)
 
-	r.setClock(r.now().Add(incompleteImportsKept + time.Hour))
+	r.setClock(r.now().Add(voidImportsKept + time.Hour))
 	r.expire()
-	for id := range r.state.Sets[setID{"users", r.ids}].Shelves {
-		if id.Kind == imported {
+	for id, sh := range r.state.Sets[setID{"users", r.ids}].Shelves {
+		if id.Kind == imported && !sh.Import.Complete {
 			t.Errorf("%+v is still kept", id)
 		}
 	}

@@ -13,6 +13,7 @@ type merge struct {
 	place
 	from   *set // as it was when the merge was planned
 	inputs []run
+	minus  []run // whose members are left out, if an import is pruned
 	// tighten is set if the inputs were all the runs of a loose period.
 	tighten bool
 	toFile  bool
@@ -31,10 +32,15 @@ func (s *Store) newMerge(at place, inputs []run) *merge {
 	return &merge{place: at, from: s.state.Sets[at.set], inputs: inputs, toFile: size >= s.limits.file, output: s.lastRun.Add(1)}
 }
 
+func (m *merge) weight() int64 { return total(m.inputs, run.weight) + total(m.minus, run.weight) }
+
 const anyWeight = math.MaxInt64
 
 // plan returns the merge of at most that weight that a shelf is due, or nil.
 func (s *Store) plan(at place, sh *shelf, limit int64) *merge {
+	if sh.Import.Successor != 0 && !sh.Import.Pruned && limit == anyWeight {
+		return s.planPrune(at, sh)
+	}
 	if len(sh.Runs) < 2 && !sh.Loose || sh.Import.Complete {
 		return nil
 	}
@@ -95,6 +101,9 @@ func (s *Store) perform(ctx context.Context, m *merge) (run, error) {
 		}
 		return m.write(ctx, w, whole, wholes)
 	}
+	if m.minus != nil {
+		fill = func(w *packWriter) error { return m.writePruned(ctx, w, l, all) }
+	}
 	if m.toFile {
 		return s.packs.fileRun(m.output, fill)
 	}
@@ -133,6 +142,10 @@ func (s *Store) finish(d *draft, m *merge, merged run) error {
 	} else {
 		next.Runs = append(next.Runs, others...)
 		slices.SortFunc(next.Runs, heaviestFirst) // so most lookups end early
+	}
+	if m.minus != nil {
+		next.Import.Pruned = true
+		next.Runs = slices.DeleteFunc(next.Runs, func(r run) bool { return r.Members == 0 })
 	}
 	d.edit(m.set).Shelves[m.shelf] = &next
 	d.newHeld += merged.held()

@@ -30,7 +30,7 @@ func newMetrics(registry prometheus.Registerer) metrics {
 	m := metrics{
 		events:          counter("hicam_sets_events_total", "Set events committed."),
 		upkeepFailures:  counter("hicam_sets_upkeep_failures_total", "Merges and saves of the set store that failed, and are tried again."),
-		abandoned:       counter("hicam_sets_imports_abandoned_total", "Imports that never got all their parts, and were deleted."),
+		abandoned:       counter("hicam_sets_imports_abandoned_total", "Imports that have lacked parts for a week."),
 		published:       counter("hicam_sets_published_total", "Distinct events written."),
 		publishFailures: counter("hicam_sets_publish_failures_total", "Rounds of distinct events that failed, and are tried again."),
 		damage:          damage.NewCounter(registry, "sets"),
@@ -60,6 +60,5 @@ func (s *Store) exposeState() {
 	}
 	shelves("hicam_sets_periods_recounting", "Periods whose counts are not ready, after an import or an expiry.",
 		func(_ shelfID, sh *shelf) bool { return sh.Loose })
-	shelves("hicam_sets_imports_incomplete", "Imports that lack parts, and so do not count.",
-		func(id shelfID, sh *shelf) bool { return id.Kind == imported && !sh.Import.Complete })
+	shelves("hicam_sets_imports_incomplete", "Imports that lack parts, and so do not count, until they are abandoned.", awaitsParts)
 }

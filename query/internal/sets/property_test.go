@@ -90,9 +90,6 @@ func (h *history) step() {
 	case n < 93:
 		h.restart()
 	case n < 99:
-		for len(h.underway) > 0 { // an import must not be a day on its way
-			h.readParts()
-		}
 		h.setClock(h.now().Add(time.Duration(h.rng.IntN(100)) * time.Hour))
 	default:
 		h.changeZone()
@@ -166,6 +163,9 @@ func (h *history) readParts() {
 			continue
 		}
 		h.underway = slices.DeleteFunc(h.underway, func(other *sentImport) bool { return other == im })
+		if im.day < h.expired {
+			continue
+		}
 		if h.facts = append(h.facts, im.fact); im.replace {
 			h.replacements = append(h.replacements, im.fact)
 		}

@@ -88,6 +88,13 @@ type progress struct {
 	Replace  bool
 	Complete bool
 	At       time.Time // when the latest part came
+	// Abandoned is set once it has been reported for lacking parts too long.
+	Abandoned bool
+
+	// Successor is the revision of a later, complete import of the same series and day, or 0.
+	// Pruned is set once the members of such an import have been taken from this one's runs.
+	Successor int64
+	Pruned    bool
 }
 
 // A run is members of some series. It never changes, and shelves may share it.

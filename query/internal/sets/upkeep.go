@@ -67,11 +67,11 @@ func (s *Store) mergeLight(ctx context.Context, failed map[place]bool) (more boo
 	var weight int64
 	for at, sh := range s.state.shelves {
 		m := s.plan(at, sh, anyWeight)
-		if m == nil || failed[at] || total(m.inputs, run.weight) > s.limits.quick/64 {
+		if m == nil || failed[at] || m.weight() > s.limits.quick/64 {
 			continue
 		}
 		merges = append(merges, m)
-		weight += total(m.inputs, run.weight)
+		weight += m.weight()
 		more = len(merges) == maxMerges || weight > s.limits.quick
 		if more {
 			break
@@ -99,7 +99,7 @@ func (s *Store) startJob(failed map[place]bool) (lightest *merge, unpin func()) 
 	for setID, t := range s.state.Sets {
 		for id, sh := range t.Shelves {
 			m := s.plan(place{setID, id}, sh, anyWeight)
-			if m != nil && !failed[m.place] && (lightest == nil || total(m.inputs, run.weight) < total(lightest.inputs, run.weight)) {
+			if m != nil && !failed[m.place] && (lightest == nil || m.weight() < lightest.weight()) {
 				lightest = m
 			}
 		}
