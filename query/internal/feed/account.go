@@ -93,12 +93,19 @@ func (a *account) doubtUnlisted(events []wire.Event) {
 		if _, listed := a.Checked[run]; listed || e.Import != nil {
 			continue
 		}
+		from, to := time.UnixMilli(e.WindowStart), time.UnixMilli(e.WindowStart+e.WindowMS)
+		if !isDate(from) || !isDate(to) {
+			continue // the stores pass over it too
+		}
 		a.doubt(runDoubt(run), ask.Gap{
-			From: time.UnixMilli(e.WindowStart), To: time.UnixMilli(e.WindowStart + e.WindowMS),
+			From: from, To: to,
 			Detail: "some events came with no progress record, as from a reducer of the first release or one that may not write that topic",
 		})
 	}
 }
+
+// isDate reports whether a checkpoint can hold a time. JSON's have years of four digits.
+func isDate(t time.Time) bool { return t.Year() >= 1 && t.Year() <= 9999 }
 
 // audit names a gap for the ids of a run that were delivered and are not in the store.
 // It reports whether there are any.

@@ -19,6 +19,8 @@ type claim struct {
 	made time.Time // has a monotonic reading
 	verdict
 	reducers roster
+	// lingering are the reducers that have stopped and are still in ZooKeeper.
+	lingering []string
 	// runs has the last record of each run that was heard of since the claim before.
 	runs map[string]wire.Progress
 }
@@ -30,8 +32,10 @@ type hearing struct {
 	oldest   time.Time                // of any record
 	// live says that the records from before the start have all been heard.
 	live bool
-	// lingering are the reducers that have stopped and are still in ZooKeeper.
+	// lingering is that of the last claim for which ZooKeeper's list was current.
 	lingering []string
+	// answered has the doubts that records have since answered, and when.
+	answered map[string]time.Time
 	// claims are not settled, oldest first. The second takes in all later ones, so
 	// that the first can be settled however fast they come.
 	claims []claim
@@ -48,20 +52,33 @@ func (f *Feed) hear(p wire.Progress) {
 	h.runs[p.Run] = p
 	if d, ok := p.Delivered[string(f.opts.Topic)]; ok {
 		a.Checked[d.Run] += 0 // it is listed
-		f.dispel(runDoubt(d.Run))
+		f.answer(runDoubt(d.Run))
 	}
 	if p.Status == nil {
 		return
 	}
 	h.reducers.hear(p, h.live, clock.Now())
-	f.dispel(reducerDoubt(p.Reducer))
+	f.answer(reducerDoubt(p.Reducer))
 }
 
-// dispel needs f.mu.
-func (f *Feed) dispel(cause string) {
-	if _, ok := f.account.Doubts[cause]; ok {
-		delete(f.account.Doubts, cause)
-		f.unsaved = true
+// answer notes that the records now account for a doubt. AsOf has moved on under the cover
+// of that doubt, so it stays until a claim with those records sets AsOf. It needs f.mu.
+func (f *Feed) answer(cause string) {
+	_, doubted := f.account.Doubts[cause]
+	_, answered := f.hearing.answered[cause]
+	if doubted && !answered {
+		f.hearing.answered[cause] = time.Now()
+	}
+}
+
+// dispel ends the doubts that were answered by the time of a claim. It needs f.mu.
+func (f *Feed) dispel(made time.Time) {
+	for cause, at := range f.hearing.answered {
+		if !at.After(made) {
+			delete(f.hearing.answered, cause)
+			delete(f.account.Doubts, cause)
+			f.unsaved = true
+		}
 	}
 }
 
@@ -73,14 +90,16 @@ func (f *Feed) heardAll(r roll) {
 	doubt := func(cause, detail string) {
 		isNew := f.account.doubt(cause, ask.Gap{From: beforeLateness(now), To: now.Add(f.opts.Window), Detail: detail})
 		f.unsaved = f.unsaved || isNew
+		delete(h.answered, cause)
 	}
-	c := claim{made: time.Now(), runs: h.runs}
+	c := claim{runs: h.runs}
 	h.runs = map[string]wire.Progress{}
 	if r.denied {
 		doubt(deniedDoubt, "this process may not read the progress topic")
 		c.through = now
 	} else {
-		f.dispel(deniedDoubt)
+		f.answer(deniedDoubt)
+		h.reducers.forgetFuture(clock.Now())
 		if r.current {
 			var unheard []string
 			unheard, h.lingering = h.reducers.list(r.listed, now)
@@ -90,7 +109,7 @@ func (f *Feed) heardAll(r roll) {
 		}
 		c.verdict, h.live = h.reducers.judge(now, f.opts.HoldLimit), true
 	}
-	c.reducers = h.reducers.owing()
+	c.made, c.reducers, c.lingering = time.Now(), h.reducers.owing(), h.lingering
 	if len(h.claims) == 2 {
 		maps.Copy(h.claims[1].runs, c.runs)
 		c.runs, h.claims = h.claims[1].runs, h.claims[:1]
@@ -146,7 +165,8 @@ func (f *Feed) settleOne(c claim, missing missingFunc) {
 
 	a.Overdue, a.Reducers = c.overdue, c.reducers
 	if !c.through.IsZero() || a.AsOf.After(clock.Now()) {
-		a.AsOf = c.through
+		a.AsOf, f.lingering = c.through, c.lingering
+		f.dispel(c.made)
 	}
 	f.settled, f.awaited = c.made, c.awaited
 	if lost || stays || newlyOverdue {

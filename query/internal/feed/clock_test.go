@@ -15,6 +15,7 @@ func TestASilentReducerIsMissedAfterTheClocksAreSetBack(t *testing.T) {
 	r.judge(ahead, time.Hour)
 
 	// The reducer is killed, perhaps with batches that it has acknowledged.
+	r.forgetFuture(present)
 	for _, since := range []time.Duration{0, time.Minute} {
 		if v := r.judge(present.Add(since), time.Hour); !v.through.IsZero() || len(v.awaited) != 1 {
 			t.Fatalf("%v after the correction: %+v", since, v)

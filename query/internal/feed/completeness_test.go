@@ -10,6 +10,7 @@ import (
 
 	"github.com/hicam/hicam/query/internal/ask"
 	"github.com/hicam/hicam/sink"
+	"github.com/hicam/hicam/wire"
 )
 
 func wantComplete(t *testing.T, s ask.Feed) {
@@ -242,5 +243,60 @@ func TestAReducersFastClockVouchesForNothingMore(t *testing.T) {
 		if s := w.run(20 * time.Second); !s.AsOf.IsZero() || !s.Stalled {
 			t.Fatalf("%+v", s)
 		}
+	})
+}
+
+func TestADoubtLastsUntilAnswersGoByTheRecordThatEndsIt(t *testing.T) {
+	for name, silence := range map[string]func(*world, *naiveReducer){
+		"unheard":   func(w *world, _ *naiveReducer) { w.change(func() { w.listed = []string{"a"} }) },
+		"lingering": func(w *world, r *naiveReducer) { w.change(func() { w.listed = []string{"a"} }); r.state(true) },
+		"denied":    func(w *world, _ *naiveReducer) { w.change(func() { w.denied = true }) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := newWorld(t)
+				r := &naiveReducer{world: w, id: "a", holdLimit: time.Hour}
+				silence(w, r)
+				w.run(28 * time.Second)
+				r.take(&r.counted, 0)
+				w.run(time.Second)
+
+				w.change(func() { w.denied, w.throttled = false, true })
+				r.state(false)
+				w.run(10 * time.Second)
+				w.change(func() { w.throttled = false })
+				wantComplete(t, w.run(5*time.Second, r))
+			})
+		})
+	}
+}
+
+func TestAnOutageIsNotTakenForAClockThatWasSetBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		r := w.reducer("a")
+		w.run(3*time.Second, r)
+		w.change(func() { w.cutOff = true })
+		w.run(3*time.Minute, r)
+		lastRecord := time.Now().Add(-time.Second)
+		w.change(func() { w.cutOff = false })
+		if s := w.run(3 * time.Second); s.Stalled || len(s.Gaps) > 0 || !s.AsOf.Equal(lastRecord) {
+			t.Errorf("after the outage: %+v", s)
+		}
+		if s := w.run(3 * time.Minute); len(s.Gaps) != 1 || !s.Gaps[0].From.Equal(lastRecord.Add(-lateness)) {
+			t.Errorf("once the reducer is overdue: %+v", s)
+		}
+	})
+}
+
+func TestAnEventOfAnImpossibleTimeStopsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		r := w.reducer("a")
+		w.change(func() {
+			w.events = append(w.events, wire.Event{ID: "stranger-0", Value: -1, WindowStart: time.Now().UnixMicro(), WindowMS: 60_000})
+		})
+		r.take(&r.counted, 0)
+		wantComplete(t, w.run(5*time.Second, r))
 	})
 }

@@ -76,8 +76,10 @@ type Feed struct {
 	// unsaved says that the account has changed in a way that deserves a commit of its own.
 	unsaved bool
 	// settled is when the last settled claim was made, and awaited is that claim's.
-	settled   time.Time
-	awaited   []string
+	settled time.Time
+	awaited []string
+	// lingering is that of the claim that gave AsOf.
+	lingering []string
 	lastEvent time.Time
 	events    int64
 }
@@ -90,7 +92,7 @@ func New(opts Options) (*Feed, error) {
 		return nil, err
 	}
 	f.account, f.takenBefore = c.account, c.taken
-	f.hearing = hearing{reducers: maps.Clone(c.Reducers), runs: map[string]wire.Progress{}}
+	f.hearing = hearing{reducers: maps.Clone(c.Reducers), runs: map[string]wire.Progress{}, answered: map[string]time.Time{}}
 	f.metrics = newMetrics(opts.Metrics, opts.Topic, f.age)
 	return f, nil
 }
@@ -124,7 +126,7 @@ func (f *Feed) unknown() []ask.Gap {
 			doubts[i].To = later(doubts[i].To, now.Add(f.opts.Window))
 		}
 	}
-	for _, id := range f.hearing.lingering {
+	for _, id := range f.lingering {
 		doubts = append(doubts, ask.Gap{From: beforeLateness(now), To: now.Add(f.opts.Window), Detail: unheardDetail(id)})
 	}
 	return merge(doubts)

@@ -134,8 +134,7 @@ func (r roster) judge(now time.Time, holdLimit time.Duration) verdict {
 	var counted []string
 	delivered := now
 	for _, id := range slices.Sorted(maps.Keys(r)) {
-		s := r[id].withoutFuture(now)
-		r[id] = s
+		s := r[id]
 		limit := max(min(holdLimit, s.HoldLimit), s.patience())
 		if !s.Stopped && s.Backlog+now.Sub(s.HeardAt) > limit {
 			v.overdue = append(v.overdue, s.gap(limit, "reducer "+id+" "+s.trouble(now)+", which is past the hold limit"))
@@ -162,13 +161,16 @@ func (r roster) judge(now time.Time, holdLimit time.Duration) verdict {
 	return v
 }
 
-// withoutFuture forgets what the reducer vouched for before our clock was set back.
-// Otherwise it could stay silent, and not be missed, until the clock got there again.
-func (s reducerState) withoutFuture(now time.Time) reducerState {
-	if s.HeardAt.Sub(now) > stalledAfter {
-		s.HeardAt, s.Through, s.Relayed = now, time.Time{}, time.Time{}
+// forgetFuture forgets what reducers vouched for before our clock was set back. Otherwise
+// one could stay silent, and not be missed, until the clock got there again. It needs the
+// present, and not a roll's time, which is from before any outage that held the roll up.
+func (r roster) forgetFuture(present time.Time) {
+	for id, s := range r {
+		if s.HeardAt.Sub(present) > stalledAfter {
+			s.HeardAt, s.Through, s.Relayed = present, time.Time{}, time.Time{}
+			r[id] = s
+		}
 	}
-	return s
 }
 
 // confirmRelays takes the time up to which every reducer has delivered what it counted.

@@ -33,7 +33,9 @@ type world struct {
 	expired int
 	// throttled keeps the events from being read, and denied the records.
 	throttled, denied bool
-	listed            []string
+	// cutOff keeps the query process from all of Kafka.
+	cutOff bool
+	listed []string
 }
 
 type ackedBatch struct{ at, window time.Time }
@@ -125,7 +127,7 @@ func (r *eventReader) Read(ctx context.Context) (b sink.Batch, _ error) {
 	sleep(ctx, 330*time.Millisecond)
 	r.Lock()
 	defer r.Unlock()
-	if r.throttled || ctx.Err() != nil {
+	if r.throttled || r.cutOff || ctx.Err() != nil {
 		return b, ctx.Err()
 	}
 	if r.offset < r.expired {
@@ -161,6 +163,9 @@ func (r *recordReader) Read(ctx context.Context) (values [][]byte, completeAt ti
 	defer r.Unlock()
 	if r.denied {
 		return nil, completeAt, sink.ErrDenied
+	}
+	if r.cutOff {
+		return nil, completeAt, nil
 	}
 	values = r.records[r.offset:min(r.offset+500, len(r.records))]
 	if r.offset += len(values); r.offset == len(r.records) {
