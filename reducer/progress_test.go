@@ -165,6 +165,25 @@ func TestProgressNamesWhatIsHeld(t *testing.T) {
 	})
 }
 
+func TestTheOldestHeldWindowIsKnownAfterARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newNetwork(t, "a", "b")
+		a := w.nodes["a"]
+		w.nodes["b"].down = true
+		late := worth("late", 1)
+		late.Time = time.Now().Add(-72 * time.Hour)
+		a.sendFor("b", worth("punctual", 1)).expect(t, 202, "")
+		a.sendFor("b", late).expect(t, 202, "")
+		if s := stated(must(open(a.opts))).status; s.OldestWindow != late.Time.UnixMilli() {
+			t.Fatalf("after kill -9: %+v", s)
+		}
+		a.reboot(nil)
+		if s := stated(a.Reducer).status; s.OldestWindow == 0 || s.OldestWindow > late.Time.UnixMilli() {
+			t.Fatalf("after a power loss: %+v", s)
+		}
+	})
+}
+
 func TestALongRunKeepsItsRecordSmallAndItsRecentWindowsSharp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, out := stepped(t, "")

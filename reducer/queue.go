@@ -114,12 +114,14 @@ func (q *queue) close() error {
 }
 
 // recallOwed goes by the first batch, as the others were acknowledged after that
-// one arrived. If it cannot be read, nothing is known of their times.
+// one arrived. If it cannot be read, nothing is known of their times. Any of them
+// may be dated earlier, which only the high-water mark tells.
 func (q *queue) recallOwed() {
 	q.owed.any = q.pos < q.durable
 	_ = q.log.Read(q.pos, q.durable, func(record []byte, _ int64) error {
 		if e, _, err := parseEnvelope(record); err == nil {
-			q.owed = owed{true, e.receivedMS, e.timeMS}
+			oldestWindow := max(1, q.acknowledged.current().windows.from) // 0 would mean that none is held
+			q.owed = owed{true, e.receivedMS, oldestWindow}
 		}
 		return seglog.ErrStop
 	})
