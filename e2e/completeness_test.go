@@ -197,19 +197,7 @@ func TestWithoutTheProgressTopicEventsArriveAndCompletenessIsUnknown(t *testing.
 		kafka.ACLOperationTypeAll:   "may not read the progress topic",
 	} {
 		g := newSinkRigOn(t, broker, sink.KafkaConfig{})
-		allow := kafka.ACLEntry{
-			ResourceType: kafka.ResourceTypeTopic, ResourceName: g.prefix + ".progress", ResourcePatternType: kafka.PatternTypeLiteral,
-			Principal: "User:*", Host: "*", Operation: kafka.ACLOperationTypeAll, PermissionType: kafka.ACLPermissionTypeAllow,
-		}
-		deny := allow
-		deny.Operation, deny.PermissionType = denied, kafka.ACLPermissionTypeDeny
-		res, err := g.admin.CreateACLs(t.Context(), &kafka.CreateACLsRequest{ACLs: []kafka.ACLEntry{allow, deny}})
-		g.must(err)
-		g.must(errors.Join(res.Errors...))
-		eventually(t, "the broker to apply the ACL", func() bool {
-			return errors.Is(g.Write(t.Context(), []sink.Record{{Topic: sink.Progress, Key: []byte("probe")}}), sink.ErrDenied)
-		})
-
+		g.deny(sink.Progress, denied)
 		s := startServer(t, g.serverArgs()...)
 		s.postOnes(7, time.Now())
 		v := s.awaitSum("the events", "", func(v verdictOnSum) bool { return v.Total == 7 && v.Completeness != "incomplete" })
@@ -218,6 +206,37 @@ func TestWithoutTheProgressTopicEventsArriveAndCompletenessIsUnknown(t *testing.
 		}
 		s.Kill()
 	}
+
+	// Kafka's last word is that the reducer has stopped, and there is no ZooKeeper to say otherwise.
+	g := newSinkRigOn(t, broker, sink.KafkaConfig{})
+	s := startServer(t, g.serverArgs()...)
+	s.postOnes(7, time.Now())
+	s.wantCompleteSum(7)
+	terminateCluster(s)
+	g.deny(sink.Metrics, kafka.ACLOperationTypeWrite)
+	g.deny(sink.Progress, kafka.ACLOperationTypeWrite)
+	s.Restart()
+	s.postOnes(5, time.Now())
+	s.AwaitFeeds()
+	if v := s.awaitSum("an answer", "", func(verdictOnSum) bool { return true }); v.Total != 7 || v.Completeness != "unknown" {
+		t.Errorf("while the server's own reducer cannot write: %+v", v)
+	}
+}
+
+// deny forbids an operation on a topic, which must include writing.
+func (g *sinkRig) deny(topic sink.Topic, operation kafka.ACLOperationType) {
+	allow := kafka.ACLEntry{
+		ResourceType: kafka.ResourceTypeTopic, ResourceName: g.prefix + "." + string(topic), ResourcePatternType: kafka.PatternTypeLiteral,
+		Principal: "User:*", Host: "*", Operation: kafka.ACLOperationTypeAll, PermissionType: kafka.ACLPermissionTypeAllow,
+	}
+	deny := allow
+	deny.Operation, deny.PermissionType = operation, kafka.ACLPermissionTypeDeny
+	res, err := g.admin.CreateACLs(g.Context(), &kafka.CreateACLsRequest{ACLs: []kafka.ACLEntry{allow, deny}})
+	g.must(err)
+	g.must(errors.Join(res.Errors...))
+	eventually(g.TB, "the broker to apply the ACL", func() bool {
+		return errors.Is(g.Write(g.Context(), []sink.Record{{Topic: topic, Key: []byte("probe")}}), sink.ErrDenied)
+	})
 }
 
 func TestASetStoreThatCannotCommitDoesNotHoldUpCounters(t *testing.T) {

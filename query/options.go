@@ -23,8 +23,8 @@ type Options struct {
 	Window, FlushInterval time.Duration
 	// HoldLimit is the longest that answers wait for a reducer before they name a gap; 1 hour if zero.
 	HoldLimit time.Duration
-	// Reducers returns the ids of the reducers in ZooKeeper, and false while they are not
-	// known. With it, answers notice a reducer that writes no progress records. It may be nil.
+	// Reducers returns the ids of the reducers in ZooKeeper or in this process, and false while they
+	// are not known. With it, answers notice a reducer that writes no progress records. It may be nil.
 	Reducers func() (ids []string, current bool)
 	// Kafka, if it has brokers, is where events come from, and where imports and
 	// distinct totals go. Otherwise the Service is the sink of a reducer.

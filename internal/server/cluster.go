@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -16,6 +17,7 @@ import (
 // self, which is zero if the process is no reducer.
 type cluster struct {
 	self         discovery.Reducer
+	joined       atomic.Bool // self is set; the query role's feeds run before that
 	zooKeeper    discovery.Options
 	registration *discovery.Registration
 	watcher      *discovery.Watcher
@@ -52,6 +54,7 @@ func (s *server) join(address string) error {
 		return nil
 	}
 	c.self = discovery.Reducer{ID: s.reducer.ID(), Address: address, TLS: s.guard.Secure()}
+	c.joined.Store(true)
 	if c.watcher == nil {
 		return nil
 	}
@@ -89,10 +92,14 @@ func (c *cluster) reducers() []discovery.Reducer {
 	return slices.Insert(list, i, self)
 }
 
-// registered returns the ids in ZooKeeper, and whether that list is current.
-func (c *cluster) registered() (ids []string, current bool) {
+// running returns the ids of the reducers that may be taking batches, and whether that list is
+// current. It has this process's own, which takes them before Kafka or ZooKeeper has heard of it.
+func (c *cluster) running() (ids []string, current bool) {
+	if c.joined.Load() {
+		ids = append(ids, c.self.ID)
+	}
 	if c.watcher == nil {
-		return nil, false
+		return ids, true
 	}
 	for _, r := range c.watcher.Reducers() {
 		ids = append(ids, r.ID)

@@ -39,7 +39,7 @@ func (s *server) openQuery() error {
 	s.query, err = query.Open(query.Options{
 		Dir: filepath.Join(s.opts.DataDir, queryDir), MemoryBytes: int64(s.opts.QueryMemory), Config: s.config.Load(),
 		Window: s.opts.Window, FlushInterval: s.opts.FlushInterval, Kafka: kafka, Replica: s.opts.Replica,
-		HoldLimit: s.opts.HoldLimit, Reducers: s.cluster.registered, Logger: s.log, Metrics: s.registry,
+		HoldLimit: s.opts.HoldLimit, Reducers: s.cluster.running, Logger: s.log, Metrics: s.registry,
 	})
 	return err
 }

@@ -118,7 +118,7 @@ func (f *Feed) heardAll(r roll) {
 }
 
 func unheardDetail(id string) string {
-	return "reducer " + id + " was in ZooKeeper and wrote no progress record"
+	return "reducer " + id + " was running and wrote no progress record"
 }
 
 // settle takes the claims made by completeAt. The store must have every event that

@@ -184,8 +184,8 @@ func TestAThrottledFeedIsNotCaughtUp(t *testing.T) {
 
 func TestCompletenessIsUnknownWithoutRecords(t *testing.T) {
 	for detail, spoil := range map[string]func(*world){
-		"may not read":        func(w *world) { w.change(func() { w.denied = true }) },
-		"reducer mute was in": func(w *world) { w.change(func() { w.listed = []string{"mute"} }) },
+		"may not read":             func(w *world) { w.change(func() { w.denied = true }) },
+		"reducer mute was running": func(w *world) { w.change(func() { w.listed = []string{"mute"} }) },
 		"came with no progress": func(w *world) {
 			mute := &naiveReducer{world: w, id: "mute"}
 			mute.take(&mute.counted, 0)
@@ -298,5 +298,21 @@ func TestAnEventOfAnImpossibleTimeStopsNothing(t *testing.T) {
 		})
 		r.take(&r.counted, 0)
 		wantComplete(t, w.run(5*time.Second, r))
+	})
+}
+
+func TestAReducerThatRestartsWithTheFeedIsNoticedAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		r := w.reducer("a")
+		w.change(func() { w.listed = []string{"a"} })
+		w.run(2*time.Second, r)
+		r.state(true)
+		w.start()
+		r.take(&r.counted, 0)
+		if s := w.run(3 * time.Second); len(s.Unknown) != 1 {
+			t.Fatalf("%+v", s)
+		}
+		wantComplete(t, w.run(3*time.Second, r))
 	})
 }

@@ -22,7 +22,7 @@ type ProgressReader interface {
 // Progress follows the progress topic for the feeds that follow Kafka.
 type Progress struct {
 	Reader ProgressReader
-	// Listed returns the ids of the reducers in ZooKeeper, and false if they are not known.
+	// Listed returns the ids of the reducers in ZooKeeper or in this process, and false if they are not known.
 	Listed func() ([]string, bool)
 	Feeds  []*Feed
 	Logger *slog.Logger

@@ -53,6 +53,8 @@ type reducerState struct {
 
 	// left says that ZooKeeper has not listed it at some time since it stopped.
 	left bool
+	// live says that its last record was heard as it came.
+	live bool
 }
 
 // relay says that the batches that a reducer took for others before Before had
@@ -71,7 +73,7 @@ func (r roster) hear(p wire.Progress, live bool, now time.Time) {
 		return // the checkpoint has a later one
 	}
 	s := reducerState{
-		Run: p.Run, RecordTime: p.Time, HeardAt: now, ListedAt: old.ListedAt, Ahead: max(0, written.Sub(now)),
+		Run: p.Run, RecordTime: p.Time, HeardAt: now, ListedAt: old.ListedAt, Ahead: max(0, written.Sub(now)), live: live,
 		HeldFor: status.HeldFor, Stopped: status.Stopped, HandOverTime: status.HandedOver,
 		FlushInterval: time.Duration(status.FlushIntervalMS) * time.Millisecond, HoldLimit: time.Duration(status.HoldLimitMS) * time.Millisecond,
 	}
@@ -219,7 +221,8 @@ func (s reducerState) gap(waited time.Duration, detail string) ask.Gap {
 
 // list takes the ids in ZooKeeper. It returns those of the reducers that are running and
 // have written no record of this run. A reducer that has just stopped can still be listed:
-// it is in neither list at first, and then in maybe.
+// it is in neither list at first, and then in maybe. One that stopped before this process
+// started is in maybe at once, as it may have been restarted along with it.
 func (r roster) list(ids []string, now time.Time) (unheard, maybe []string) {
 	for id, s := range r {
 		if slices.Contains(ids, id) {
@@ -233,7 +236,7 @@ func (r roster) list(ids []string, now time.Time) (unheard, maybe []string) {
 		s, heard := r[id]
 		if !heard || s.left {
 			unheard = append(unheard, id)
-		} else if s.Stopped && now.Sub(s.HeardAt) > stalledAfter {
+		} else if s.Stopped && (!s.live || now.Sub(s.HeardAt) > stalledAfter) {
 			maybe = append(maybe, id)
 		}
 	}
