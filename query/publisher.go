@@ -93,10 +93,15 @@ func (s *Service) startPublisher(source sink.ReaderConfig) error {
 	return nil
 }
 
-// publishWhenElected holds totals back while the set store is behind: they outrank all
-// that were published before, so a restored or rebuilt store would set them back.
+// publishWhenElected holds totals back until the set store has caught up with the time of the
+// election: they outrank all that were published before, so a store that is behind would set them back.
 func (s *Service) publishWhenElected(e *election.Election) {
-	for s.poll(func() bool { return e.State() == election.Publishing && !s.setsFeed.State().CatchingUp }) {
+	for s.poll(func() bool { return e.State() == election.Publishing }) {
+		elected := time.Now()
+		s.poll(func() bool { return s.setsFeed.CaughtUpTo(elected) || e.State() == election.Standby })
+		if !s.setsFeed.CaughtUpTo(elected) {
+			continue
+		}
 		ctx, cancel := context.WithCancel(s.running)
 		var term sync.WaitGroup
 		term.Go(func() { s.publish(ctx, e) })

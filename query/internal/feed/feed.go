@@ -117,6 +117,13 @@ func (f *Feed) State() ask.Feed {
 	return state
 }
 
+// CaughtUpTo reports whether the store has every event that could be had at some moment after t.
+func (f *Feed) CaughtUpTo(t time.Time) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.settled.After(t)
+}
+
 // unknown returns the doubts as answers show them. It needs f.mu.
 func (f *Feed) unknown() []ask.Gap {
 	now := clock.Now()
