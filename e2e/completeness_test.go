@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -241,18 +242,20 @@ func (g *sinkRig) deny(topic sink.Topic, operation kafka.ACLOperationType) {
 
 func TestASetStoreThatCannotCommitDoesNotHoldUpCounters(t *testing.T) {
 	t.Parallel()
-	s := startServer(t, "--flush-interval=100ms")
+	s := startServer(t, "--flush-interval=100ms", "--query-memory=384MiB")
 	runs := filepath.Join(s.DataDir, "query", "sets", "runs")
 	if err := errors.Join(os.Remove(runs), os.WriteFile(runs, nil, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	const members = 400_000 // too many to be kept in the store's log
-	var ids []string
-	for id := range members {
-		ids = append(ids, fmt.Sprint(id))
-	}
-	eventuallyOK(t, s, `{"sets": [{"name": "users", "members": [%s]}]}`, strings.Join(ids, ","))
+	// It fails once it has more members than it may keep in memory.
+	var members int64
 	eventually(t, "the set store to fail", func() bool {
+		var ids []byte
+		for range 400_000 {
+			members++
+			ids = append(strconv.AppendInt(ids, members, 10), ',')
+		}
+		eventuallyOK(t, s, `{"sets": [{"name": "users", "members": [%s]}]}`, ids[:len(ids)-1])
 		_, metrics := s.Get("/metrics")
 		return !strings.Contains(metrics, `hicam_feed_failures_total{store="sets"} 0`)
 	})
