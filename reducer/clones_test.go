@@ -252,6 +252,7 @@ func TestAnOldCopyThatStartsWhileKafkaIsAwayNamesAGap(t *testing.T) {
 	onSite(t, func(t *testing.T, s *site) {
 		original, copied := s.startWithJournal()
 		s.expect(1, false)
+		time.Sleep(clientRetryTime + time.Minute) // so that the gap for retries does not cover the copied batch too
 		s.kill(original)
 		s.unreadable.Store(true)
 		restored := must(s.start(copied, "original"))
