@@ -157,7 +157,7 @@ func (a *Alerter) newCheck() *check {
 	return c
 }
 
-// lostSince reports whether events that were flushed after t are known to be missing.
+// lostSince reports whether a gap reaches past t.
 func (c *check) lostSince(t time.Time) bool {
 	return slices.ContainsFunc(c.gaps, func(g ask.Gap) bool { return g.To.After(t) })
 }

@@ -159,13 +159,16 @@ func (f *Feed) settleOne(c claim, missing missingFunc) {
 	}
 	closed := a.recount(missing)
 	decided, stays := a.resolveOffsets(c.made, f.hearing.oldest)
-	newlyOverdue := len(c.overdue) > len(a.Overdue)
 	sameRuns := maps.EqualFunc(a.Reducers, c.reducers, func(x, y reducerState) bool { return x.Run == y.Run })
-	f.unsaved = f.unsaved || lost || closed || decided || !sameRuns || len(c.overdue) != len(a.Overdue)
+	f.unsaved = f.unsaved || lost || closed || decided || !sameRuns
+	a.Reducers = c.reducers
 
-	a.Overdue, a.Reducers = c.overdue, c.reducers
+	// AsOf holds only together with what it leaves out, so they change together or not at all.
+	var newlyOverdue bool
 	if !c.through.IsZero() || a.AsOf.After(clock.Now()) {
-		a.AsOf, f.lingering = c.through, c.lingering
+		newlyOverdue = len(c.overdue) > len(a.Overdue)
+		f.unsaved = f.unsaved || len(c.overdue) != len(a.Overdue)
+		a.AsOf, a.Overdue, f.lingering = c.through, c.overdue, c.lingering
 		f.dispel(c.made)
 	}
 	f.settled, f.awaited = c.made, c.awaited

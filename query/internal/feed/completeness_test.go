@@ -316,3 +316,22 @@ func TestAReducerThatRestartsWithTheFeedIsNoticedAtOnce(t *testing.T) {
 		wantComplete(t, w.run(3*time.Second, r))
 	})
 }
+
+func TestAReducersGapLastsUntilAnswersGoByItAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		a, b := &naiveReducer{world: w, id: "a", holdLimit: time.Minute, ahead: 24 * time.Hour}, w.reducer("b")
+		w.run(3*time.Second, a, b)
+		a.take(&a.counted, 0)
+		if s := w.run(2*time.Minute, b); len(s.Gaps) != 1 || s.Stalled {
+			t.Fatalf("past the hold limit: %+v", s)
+		}
+		a.holdLimit = time.Hour
+		a.state(false) // it is back, and its clock keeps it from saying how far it is
+		if s := w.run(3*time.Second, b); len(s.Gaps) != 1 || !s.Stalled {
+			t.Fatalf("with the reducer back: %+v", s)
+		}
+		a.ahead = 0
+		wantComplete(t, w.run(5*time.Second, a, b))
+	})
+}
