@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -13,9 +14,21 @@ import (
 type answer struct {
 	Completeness string
 	AsOf         time.Time `json:"as_of"`
-	Gaps         []struct{ From, To time.Time }
+	Gaps         []gap
 	Warnings     []string
 	Rows         []row
+}
+
+type gap struct {
+	From, To time.Time
+	Detail   string
+}
+
+// isLoss is false for the gap of batches in doubt, which may well have counted once.
+func (g gap) isLoss() bool {
+	return slices.ContainsFunc(strings.Split(g.Detail, "; "), func(cause string) bool {
+		return !strings.HasSuffix(cause, "held for too long may have counted twice") && cause != "and more"
+	})
 }
 
 type row struct {
@@ -57,8 +70,7 @@ func (c *cluster) collect(ctx context.Context, figures map[cell]int64, like cell
 	} else if err != nil {
 		return c.query.explain(err)
 	}
-	// A batch that got a new home is named, rightly. The comparison shows whether it counted once.
-	onlyInDoubt := len(a.Gaps) > 0 && c.totals["hicam_batches_rehomed_total"] > 0
+	onlyInDoubt := len(a.Gaps) > 0 && !slices.ContainsFunc(a.Gaps, gap.isLoss) // the comparison shows how they counted
 	if a.Completeness != "complete" && !onlyInDoubt {
 		return fmt.Errorf("%s: the answer is %s: %v", question, a.Completeness, a.Warnings)
 	}

@@ -91,7 +91,7 @@ func TestASampleMustHaveWhatItPromisesAndNoMoreThanWasSent(t *testing.T) {
 		s := sample{name: bytesMetric, from: at(0), to: at(2), answered: at(7)}
 		s.AsOf, s.Rows = at(5), []row{{Time: at(0), Value: c.value}}
 		if c.gap {
-			s.Gaps = append(s.Gaps, struct{ From, To time.Time }{To: at(1)})
+			s.Gaps = append(s.Gaps, gap{To: at(1)})
 		}
 		report := Report{verdicts: map[string]int{}}
 		report.judge(APIMoments, []sample{s}, l)

@@ -93,8 +93,8 @@ func (s sample) compare(check *Check, from, to time.Time, got int64, receipts []
 		}
 	}
 	excused := s.Completeness == "unknown"
-	for _, gap := range s.Gaps {
-		excused = excused || gap.From.Before(to) && gap.To.After(from)
+	for _, g := range s.Gaps {
+		excused = excused || g.From.Before(to) && g.To.After(from)
 	}
 	if !excused && least > 0 {
 		check.Compared++
